@@ -1,0 +1,36 @@
+"""Printing for commands. All of it passes here, so no stored text reaches a terminal raw."""
+
+import json
+import sys
+from collections.abc import Iterable, Sequence
+
+from hermes_tui.model import text
+
+
+def say(message: object = "") -> None:
+    sys.stdout.write(text.block(message) + "\n")
+
+
+def warn(message: object) -> None:
+    sys.stderr.write(text.block(message) + "\n")
+
+
+def say_json(value: object) -> None:
+    """ASCII only, which also escapes every control character."""
+    sys.stdout.write(json.dumps(value, indent=2, default=str) + "\n")
+
+
+def say_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    table = [list(header), *([text.line(cell, 200) for cell in row] for row in rows)]
+    widths = [max(map(_width, column)) for column in zip(*table, strict=True)]
+    for row in table:
+        cells = (cell + " " * (size - _width(cell)) for cell, size in zip(row, widths, strict=True))
+        say("  ".join(cells).rstrip())
+
+
+def _width(cell: str) -> int:
+    if cell.isascii():
+        return len(cell)
+    from rich.cells import cell_len
+
+    return cell_len(cell)

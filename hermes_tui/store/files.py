@@ -1,0 +1,89 @@
+"""Reading, replacing and locking plain files. Never use these on a live SQLite file."""
+
+import fcntl
+import os
+import stat
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from hermes_tui.model.errors import Broken, Busy
+
+MIB = 1024 * 1024
+
+
+def read_text(path: Path, limit: int = 4 * MIB) -> str | None:
+    """A UTF-8 file's text, or None if there is no such file."""
+    try:
+        if path.stat().st_size > limit:
+            raise Broken(f"{path} is larger than the limit of {limit // MIB} MiB.")
+        return path.read_text("utf-8-sig")
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except UnicodeDecodeError as error:
+        raise Broken(f"{path} is not UTF-8 (at byte {error.start}); save it as UTF-8.") from None
+    except OSError as error:
+        raise Broken(f"Cannot read {path}: {error.strerror}.") from None
+
+
+def fingerprint(path: Path) -> tuple[int, int, int] | None:
+    """Differs whenever the file was changed, replaced or removed."""
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_ino, status.st_mtime_ns, status.st_size
+
+
+def replace(path: Path, data: bytes) -> None:
+    """Write a file whole or not at all, keeping its mode, owner and symlink. New files are 0600."""
+    target = Path(os.path.realpath(path))
+    draft = target.with_name(f".{target.name}.{os.urandom(6).hex()}.tmp")
+    try:
+        target.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
+            with suppress(FileNotFoundError):
+                old = target.stat()
+                with suppress(PermissionError):  # only root may give a file away
+                    os.fchown(file.fileno(), old.st_uid, old.st_gid)
+                os.fchmod(file.fileno(), stat.S_IMODE(old.st_mode))
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(draft, target)
+        folder = os.open(target.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
+    except OSError as error:
+        with suppress(OSError):
+            draft.unlink()
+        raise Broken(f"Cannot write {path}: {error.strerror}.") from None
+
+
+@contextmanager
+def locked(path: Path, wait: float = 0.0) -> Iterator[None]:
+    """Hold an exclusive `flock`, or raise `Busy` after `wait` seconds.
+
+    The file is never deleted: two processes could then each lock a different one.
+    """
+    try:
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        handle = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+    except OSError as error:
+        raise Broken(f"Cannot open the lock {path}: {error.strerror}.") from None
+    try:
+        deadline = time.monotonic() + wait
+        while True:
+            try:
+                fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                break
+            except BlockingIOError:
+                if time.monotonic() >= deadline:
+                    raise Busy(f"Another program holds {path}; try again.") from None
+                time.sleep(0.005)
+        yield
+    finally:
+        os.close(handle)
