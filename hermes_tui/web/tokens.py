@@ -1,0 +1,124 @@
+"""Checks JWTs against an issuer's public keys, which it caches."""
+
+import asyncio
+import json
+import logging
+import math
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+import httpx
+import jwt
+
+ALGORITHMS = ("RS256", "RS384", "RS512", "ES256", "ES384")
+LEEWAY = 30
+FRESH_SECONDS = 300
+REFETCH_SECONDS = 5
+"""The shortest time between two fetches, however many unknown key ids arrive."""
+STALE_SECONDS = 3600
+"""How long known keys stay trusted while their issuer cannot be reached."""
+_FETCH_SECONDS = 10
+_MAX_JWKS = 256 * 1024
+
+log = logging.getLogger(__name__)
+
+
+class BadToken(Exception):
+    """Says why, and never quotes the token."""
+
+
+class KeySet:
+    """The public keys at a JWKS URL, or the one in a PEM text."""
+
+    def __init__(self, source: str, clock: Callable[[], float] = time.time) -> None:
+        self._source = source
+        self._clock = clock
+        self._keys: dict[str, jwt.PyJWK] = {}
+        self._fetched_at = self._tried_at = -math.inf
+        self._fetching: asyncio.Task[None] | None = None
+
+    async def key(self, kid: str | None) -> jwt.PyJWK | str:
+        if "-----BEGIN" in self._source:
+            return self._source
+        if not kid:
+            raise BadToken("it names no key")
+        if self._age() > STALE_SECONDS or kid not in self._keys:
+            await asyncio.shield(self.refresh())
+        elif self._age() > FRESH_SECONDS:
+            self.refresh()  # in the background: a known key never waits for the network
+        if self._age() > STALE_SECONDS:
+            raise BadToken("the issuer's keys could not be fetched")
+        if kid not in self._keys:
+            raise BadToken("its key is not one of the issuer's")
+        return self._keys[kid]
+
+    def refresh(self) -> asyncio.Task[None]:
+        """Start a fetch, unless one is under way or was just made."""
+        rested = abs(self._clock() - self._tried_at) >= REFETCH_SECONDS
+        if self._fetching is None or (self._fetching.done() and rested):
+            self._tried_at = self._clock()
+            self._fetching = asyncio.create_task(self._fetch())
+        return self._fetching
+
+    def _age(self) -> float:
+        return abs(self._clock() - self._fetched_at)
+
+    async def _fetch(self) -> None:
+        if "-----BEGIN" in self._source:
+            return
+        try:
+            async with asyncio.timeout(_FETCH_SECONDS):
+                self._keys = _signing_keys(await self._download())
+            self._fetched_at = self._clock()
+        except (httpx.HTTPError, httpx.InvalidURL, OSError, ValueError, RecursionError) as error:
+            reason = str(error) or type(error).__name__
+            log.warning("Cannot fetch the keys at %s: %s", self._source, reason)
+
+    async def _download(self) -> Any:
+        body = b""
+        # Loading the certificate store takes tens of milliseconds.
+        client = await asyncio.to_thread(httpx.AsyncClient, timeout=None)
+        async with client, client.stream("GET", self._source) as response:
+            if not response.is_success:
+                raise ValueError(f"HTTP {response.status_code}")
+            async for chunk in response.aiter_bytes():
+                body += chunk
+                if len(body) > _MAX_JWKS:
+                    raise ValueError(f"over the limit of {_MAX_JWKS // 1024} KiB")
+        return json.loads(body)
+
+
+def _signing_keys(document: Any) -> dict[str, jwt.PyJWK]:
+    entries = document.get("keys") if isinstance(document, dict) else None
+    if not isinstance(entries, list):
+        raise ValueError("not a JWKS")
+    keys = {}
+    for entry in entries:
+        with suppress(jwt.PyJWTError, AttributeError, KeyError, TypeError, ValueError):
+            if entry["kty"] in ("RSA", "EC") and entry.get("use", "sig") == "sig":
+                keys[entry["kid"]] = jwt.PyJWK(entry)
+    return keys
+
+
+async def verify(token: str, keys: KeySet, issuer: str, audience: str | None) -> dict[str, Any]:
+    """The claims of a token that `issuer` signed and that is valid now, or `BadToken`."""
+    try:
+        header = jwt.get_unverified_header(token)
+        if header.get("alg") not in ALGORITHMS:
+            raise BadToken(f"its algorithm is not one of {', '.join(ALGORITHMS)}")
+        key = await keys.key(header.get("kid"))
+        return jwt.decode(
+            token,
+            key if isinstance(key, str) else key.key,
+            algorithms=ALGORITHMS,
+            issuer=(issuer, issuer.rstrip("/")),
+            audience=audience,
+            leeway=LEEWAY,
+            options={"require": ["exp", "iss"], "verify_aud": audience is not None},
+        )
+    except jwt.PyJWTError as error:
+        raise BadToken(str(error).lower()) from None
+    except (TypeError, ValueError, OverflowError, RecursionError):
+        raise BadToken("it is malformed, or does not suit its key") from None
