@@ -6,7 +6,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 
-from jwt.algorithms import ECAlgorithm
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
@@ -22,7 +21,7 @@ from hermes_tui.store.database import Database
 from hermes_tui.store.home import Home
 from hermes_tui.store.nas import timers
 from hermes_tui.store.nas.agents import Agent
-from hermes_tui.store.nas.keys import ALGORITHM, published_keys
+from hermes_tui.store.nas.keys import published_keys
 from hermes_tui.web.requests import bearer, json_app, json_object, read_body, text_field
 
 _RELAY_STATUS = {"in_flight": 409, "early": 425, "failed": 502}
@@ -94,11 +93,7 @@ class Api:
         return JSONResponse(relayed._asdict(), _RELAY_STATUS.get(relayed.status, 200), headers)
 
     async def _jwks(self, _request: Request) -> Response:
-        keys = [
-            ECAlgorithm.to_jwk(key.private.public_key(), as_dict=True)
-            | {"kid": key.kid, "alg": ALGORITHM, "use": "sig"}
-            for key in published_keys(self.home, time.time())
-        ]
+        keys = [key.public_jwk() for key in published_keys(self.home, time.time())]
         return JSONResponse({"keys": keys})
 
     async def _health(self, _request: Request) -> Response:

@@ -6,7 +6,6 @@ import logging
 import math
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any
 
 import httpx
@@ -34,14 +33,17 @@ class KeySet:
 
     def __init__(self, source: str, clock: Callable[[], float] = time.time) -> None:
         self._source = source
+        self._is_pem = "-----BEGIN" in source
         self._clock = clock
-        self._keys: dict[str, jwt.PyJWK] = {}
+        self._keys: dict[str, dict[str, Any]] = {}
         self._fetched_at = self._tried_at = -math.inf
         self._fetching: asyncio.Task[None] | None = None
 
-    async def key(self, kid: str | None) -> jwt.PyJWK | str:
-        if "-----BEGIN" in self._source:
-            return self._source
+    async def key(self, kid: str | None, algorithm: str) -> jwt.PyJWK:
+        if self._is_pem:
+            scheme = jwt.get_algorithm_by_name(algorithm)
+            jwk = scheme.to_jwk(scheme.prepare_key(self._source), as_dict=True)
+            return jwt.PyJWK(jwk, algorithm)
         if not kid:
             raise BadToken("it names no key")
         if self._age() > STALE_SECONDS or kid not in self._keys:
@@ -52,7 +54,7 @@ class KeySet:
             raise BadToken("the issuer's keys could not be fetched")
         if kid not in self._keys:
             raise BadToken("its key is not one of the issuer's")
-        return self._keys[kid]
+        return jwt.PyJWK(self._keys[kid], self._keys[kid].get("alg") or algorithm)
 
     def refresh(self) -> asyncio.Task[None]:
         """Start a fetch, unless one is under way or was just made."""
@@ -66,7 +68,7 @@ class KeySet:
         return abs(self._clock() - self._fetched_at)
 
     async def _fetch(self) -> None:
-        if "-----BEGIN" in self._source:
+        if self._is_pem:
             return
         try:
             async with asyncio.timeout(_FETCH_SECONDS):
@@ -90,16 +92,18 @@ class KeySet:
         return json.loads(body)
 
 
-def _signing_keys(document: Any) -> dict[str, jwt.PyJWK]:
+def _signing_keys(document: Any) -> dict[str, dict[str, Any]]:
     entries = document.get("keys") if isinstance(document, dict) else None
     if not isinstance(entries, list):
         raise ValueError("not a JWKS")
-    keys = {}
-    for entry in entries:
-        with suppress(jwt.PyJWTError, AttributeError, KeyError, TypeError, ValueError):
-            if entry["kty"] in ("RSA", "EC") and entry.get("use", "sig") == "sig":
-                keys[entry["kid"]] = jwt.PyJWK(entry)
-    return keys
+    return {
+        entry["kid"]: entry
+        for entry in entries
+        if isinstance(entry, dict)
+        and isinstance(entry.get("kid"), str)
+        and entry.get("kty") in ("RSA", "EC")
+        and entry.get("use", "sig") == "sig"
+    }
 
 
 async def verify(token: str, keys: KeySet, issuer: str, audience: str | None) -> dict[str, Any]:
@@ -108,10 +112,9 @@ async def verify(token: str, keys: KeySet, issuer: str, audience: str | None) ->
         header = jwt.get_unverified_header(token)
         if header.get("alg") not in ALGORITHMS:
             raise BadToken(f"its algorithm is not one of {', '.join(ALGORITHMS)}")
-        key = await keys.key(header.get("kid"))
         return jwt.decode(
             token,
-            key if isinstance(key, str) else key.key,
+            await keys.key(header.get("kid"), header["alg"]),
             algorithms=ALGORITHMS,
             issuer=(issuer, issuer.rstrip("/")),
             audience=audience,

@@ -4,10 +4,11 @@ import json
 import secrets
 from functools import lru_cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from cryptography.hazmat.primitives import serialization
+import jwt
 from cryptography.hazmat.primitives.asymmetric import ec
+from jwt.algorithms import ECAlgorithm
 
 from hermes_tui.model.errors import Broken, Missing
 from hermes_tui.store import files
@@ -25,7 +26,11 @@ class SigningKey(NamedTuple):
     kid: str
     created_at: float
     retired_at: float | None
-    private: ec.EllipticCurvePrivateKey
+    private: jwt.PyJWK
+
+    def public_jwk(self) -> dict[str, Any]:
+        jwk = ECAlgorithm.to_jwk(self.private.key.public_key(), as_dict=True)
+        return jwk | {"kid": self.kid, "alg": ALGORITHM, "use": "sig"}
 
 
 def keys_path(home: Home) -> Path:
@@ -67,9 +72,10 @@ def rotate_key(home: Home, now: float, *, revoke: bool = False) -> SigningKey:
     path = keys_path(home)
     with files.locked(path.with_name(".keys.lock"), wait=10):
         old = published_keys(home, now) if path.exists() and not revoke else []
-        new = SigningKey(secrets.token_hex(8), now, None, ec.generate_private_key(ec.SECP256R1()))
+        private = jwt.PyJWK(_jwk(ec.generate_private_key(ec.SECP256R1())))
+        new = SigningKey(secrets.token_hex(8), now, None, private)
         keys = [new, *(key._replace(retired_at=key.retired_at or now) for key in old)]
-        entries = [key._asdict() | {"private": _pem(key.private)} for key in keys]
+        entries = [key._asdict() | {"private": _jwk(key.private.key)} for key in keys]
         files.replace(path, json.dumps({"version": FORMAT, "keys": entries}, indent=2).encode())
     return new
 
@@ -79,10 +85,8 @@ def rotate_relay_secret(home: Home) -> None:
     files.replace(relay_secret_path(home), f"{secrets.token_hex(32)}\n".encode())
 
 
-def _pem(key: ec.EllipticCurvePrivateKey) -> str:
-    return key.private_bytes(
-        serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
-    ).decode()
+def _jwk(key: ec.EllipticCurvePrivateKey) -> dict[str, Any]:
+    return ECAlgorithm.to_jwk(key, as_dict=True)
 
 
 @lru_cache(maxsize=4)
@@ -97,13 +101,12 @@ def _parse(path: Path, _fingerprint: object) -> list[SigningKey]:
                 f"{path} has format version {document['version']!r} and this hermes-tui reads "
                 f"version {FORMAT}; upgrade hermes-tui."
             )
-        keys = []
-        for entry in document["keys"]:
-            private = serialization.load_pem_private_key(entry["private"].encode(), None)
-            keys.append(SigningKey(**entry | {"private": private}))
+        keys = [
+            SigningKey(**key | {"private": jwt.PyJWK(key["private"])}) for key in document["keys"]
+        ]
         if keys[0].retired_at is None:
             return keys
-    except (ValueError, LookupError, TypeError, AttributeError):
+    except (jwt.PyJWTError, ValueError, LookupError, TypeError, AttributeError):
         pass
     raise Broken(f"{path} is damaged; replace it with `hermes-tui nas key rotate --revoke`.")
 
