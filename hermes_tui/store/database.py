@@ -96,10 +96,11 @@ class Database:
 
     @contextmanager
     def writing(self) -> Iterator[None]:
-        """All or nothing, under the write lock. An inner one joins the outer one."""
+        """All or nothing, under the write lock. An inner one joins the outer one, and if
+        it fails only its own writes are undone."""
         if not self.writable:
             raise Refused(f"Nothing was written: {self.path} is open for reading only.")
-        with self._transaction("BEGIN IMMEDIATE"):
+        with self._savepoint() if self.in_transaction else self._transaction("BEGIN IMMEDIATE"):
             yield
 
     @property
@@ -118,6 +119,19 @@ class Database:
         finally:
             if self.in_transaction:
                 self._connection.rollback()
+
+    @contextmanager
+    def _savepoint(self) -> Iterator[None]:
+        self.execute("SAVEPOINT part")
+        try:
+            yield
+        except BaseException:
+            if self.in_transaction:  # some errors end the whole transaction
+                self.execute("ROLLBACK TO part")
+            raise
+        finally:
+            if self.in_transaction:
+                self.execute("RELEASE part")
 
     def _failure(self, error: Exception) -> Failure:
         if isinstance(error, UnicodeEncodeError):

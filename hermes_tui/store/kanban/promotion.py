@@ -1,0 +1,71 @@
+"""Lets waiting tasks go on once their parents have finished."""
+
+from hermes_tui.model.task import Task
+from hermes_tui.model.transitions import listed
+from hermes_tui.store import processes
+from hermes_tui.store.kanban import reads, stopping, writes
+from hermes_tui.store.kanban.board import Board
+from hermes_tui.store.kanban.situation import OPEN_PARENTS, newest_event, resumes
+
+# The breaker's block ends when its count is reset. Any other block waits for a person.
+_FREE = f"""
+    (t.status = 'todo' OR t.status = 'blocked' AND t.consecutive_failures = 0 AND 'gave_up' = (
+        SELECT kind FROM task_events WHERE task_id = t.id
+        AND kind IN ('blocked', 'unblocked', 'gave_up') ORDER BY +id DESC LIMIT 1))
+    AND NOT EXISTS ({OPEN_PARENTS.format("t.id")})"""
+
+
+def sweep(board: Board) -> list[str]:
+    """Promote every task that can go on, and return their ids. With none, it takes no lock."""
+    with board.reading():
+        sql = f"SELECT t.id FROM tasks t WHERE t.status IN ('todo', 'blocked') AND {_FREE}"
+        free = [row[0] for row in board.rows(sql)]
+        clause = "WHERE t.status IN ('ready', 'review') AND t.worker_pid IS NOT NULL"
+        held = board.select(Task, clause, brief=True)
+        # A command that was killed while it stopped a worker has left the worker's claim behind.
+        left = [
+            task
+            for task in held
+            if processes.is_local(task.claim_lock) and not stopping.find_worker(board, task)
+        ]
+    if not free and not left:
+        return []
+    with board.writing():
+        for task in left:
+            writes.release(board, task, current_run_id=task.current_run_id)
+        return promote_free(board, free)
+
+
+def promote_children(board: Board, parent_id: str) -> list[str]:
+    """As `sweep`, for the only tasks that the end of `parent_id` can have freed."""
+    children = child_ids(board, parent_id)
+    return promote_free(board, children) if children else []
+
+
+def promote_free(board: Board, task_ids: list[str]) -> list[str]:
+    """Promote those of `task_ids` that nothing holds. Call it inside `board.writing()`."""
+    promoted = []
+    for task_id, status in board.rows(
+        "SELECT t.id, t.status FROM json_each(?) wanted CROSS JOIN tasks t ON t.id = wanted.value "
+        f"WHERE {_FREE} ORDER BY t.rowid",
+        (reads.among(task_ids),),
+    ):
+        gave_up = newest_event(board, task_id, "gave_up") if status == "blocked" else None
+        if gave_up and gave_up.data.get("sticky"):
+            continue
+        target = resumes(board, task_id)
+        writes.update(board, "tasks", task_id, {"status": target})
+        payload = None if target == "ready" else {"status": target}
+        writes.append_event(board, task_id, "promoted", payload)
+        promoted.append(task_id)
+    return promoted
+
+
+def child_ids(board: Board, parent_id: str) -> list[str]:
+    sql = "SELECT child_id FROM task_links WHERE parent_id = ? ORDER BY child_id"
+    return [str(row[0]) for row in board.rows(sql, (parent_id,))]
+
+
+def freed(task_ids: list[str]) -> list[str]:
+    """The note, if any, that tells a person which tasks went on."""
+    return [f"Freed {listed(task_ids)}."] if task_ids else []
