@@ -1,6 +1,5 @@
 """Files attached to a task: a row on the board, and a copy in its attachments folder."""
 
-import json
 import os
 from contextlib import suppress
 from itertools import count
@@ -9,7 +8,7 @@ from pathlib import Path
 from hermes_tui.model.errors import Refused
 from hermes_tui.model.task import Attachment
 from hermes_tui.store import files
-from hermes_tui.store.kanban import reads
+from hermes_tui.store.kanban import reads, writes
 from hermes_tui.store.kanban.board import Board
 
 MAX_BYTES = 25 * files.MIB
@@ -25,33 +24,29 @@ def attach(
     name: str | None = None,
     content_type: str | None = None,
 ) -> Attachment:
-    """Copy `source` onto a task. A name that is taken becomes `a (1).txt`.
-
-    Inside a larger transaction that then fails, pass the result to `discard`.
-    """
+    """Copy `source` onto a task. A name that is taken becomes `a (1).txt`."""
     data = _read(source)
     wanted = _plain_name(name or source.name)
-    stored = Attachment()
-    try:
-        with board.writing():
-            reads.task(board, task_id, brief=True)
-            if "task_attachments" not in board.columns:
-                raise Refused("This board predates attachments; open it once with Hermes 0.16+.")
-            path = _free_path(_folder(board, task_id), wanted)
-            stored = Attachment(
-                0, task_id, path.name, str(path), content_type, len(data), by, board.now()
-            )
-            files.replace(path, data)
-            row = board.execute(
-                "INSERT INTO task_attachments (task_id, filename, stored_path, content_type, "
-                "size, uploaded_by, created_at) VALUES (?, ?, ?, ?, ?, ?, ?)",
-                stored[1:-1],
-            )
-            _event(board, task_id, "attached", {"filename": path.name, "size": len(data), "by": by})
-    except BaseException:
-        discard(board, stored)
-        raise
-    return stored._replace(id=row.lastrowid or 0)
+    with board.writing():
+        reads.task(board, task_id, brief=True)
+        if "task_attachments" not in board.columns:
+            raise Refused("This board is from Hermes 0.13, which has no attachments; upgrade it.")
+        path = _free_path(_folder(board, task_id), wanted)
+        row = {
+            "task_id": task_id,
+            "filename": path.name,
+            "stored_path": str(path),
+            "content_type": content_type,
+            "size": len(data),
+            "uploaded_by": by,
+            "created_at": board.now(),
+        }
+        stored = find(board, writes.insert(board, "task_attachments", row))
+        payload = {"filename": path.name, "size": len(data), "by": by}
+        writes.append_event(board, task_id, "attached", payload)
+        board.on_rollback(lambda: discard(board, stored))
+        files.replace(path, data)
+    return stored
 
 
 def find(board: Board, attachment_id: int) -> Attachment:
@@ -65,7 +60,7 @@ def detach(board: Board, attachment_id: int) -> Attachment:
     with board.writing():
         gone = find(board, attachment_id)
         board.execute("DELETE FROM task_attachments WHERE id = ?", (attachment_id,))
-        _event(board, gone.task_id, "attachment_removed", {"filename": gone.filename})
+        writes.append_event(board, gone.task_id, "attachment_removed", {"filename": gone.filename})
         board.after_commit(lambda: discard(board, gone))
     return gone
 
@@ -77,13 +72,6 @@ def discard(board: Board, attachment: Attachment) -> None:
         if path.is_absolute() and path.parent.resolve().parent == board.paths.attachments.resolve():
             path.unlink()
             path.parent.rmdir()
-
-
-def _event(board: Board, task_id: str, kind: str, payload: object) -> None:
-    board.execute(
-        "INSERT INTO task_events (task_id, kind, payload, created_at) VALUES (?, ?, ?, ?)",
-        (task_id, kind, json.dumps(payload, ensure_ascii=False), board.now()),
-    )
 
 
 def _read(source: Path) -> bytes:
