@@ -6,6 +6,7 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
+from hermes_tui.cli.arguments import Parser, commands_in
 from hermes_tui.cli.output import warn
 from hermes_tui.model.errors import Failure
 from hermes_tui.store.home import Home, find_home
@@ -28,7 +29,7 @@ PIPE_CLOSED = 141
 
 
 def build_parser(words: Sequence[str] | None = None) -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
+    parser = Parser(
         prog="hermes-tui",
         description="A live board, inbox, swarm view and cron panel for Hermes Agent. "
         "Without a command, it opens the app.",
@@ -41,7 +42,9 @@ def build_parser(words: Sequence[str] | None = None) -> argparse.ArgumentParser:
     parser.add_argument("--read-only", action="store_true", help="refuse every write")
     parser.set_defaults(run=_open_app)
     groups = parser.add_subparsers(title="commands", metavar="COMMAND")
-    for name, (module, summary) in GROUPS.items():
+    chosen = next(commands_in(words), None)
+    for name in [chosen] if chosen in GROUPS else GROUPS:
+        module, summary = GROUPS[name]
         group = groups.add_parser(name, help=summary, description=summary)
         if words is None or name in words:
             import_module(f"hermes_tui.cli.{module}").configure(group, words)

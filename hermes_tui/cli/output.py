@@ -8,7 +8,14 @@ from hermes_tui.model import text
 
 
 def say(message: object = "") -> None:
-    sys.stdout.write(text.block(message) + "\n")
+    write(message)
+    sys.stdout.write("\n")
+
+
+def write(message: object) -> None:
+    """Without a line end. Tabs stay, since a worker may read a Makefile from here."""
+    pieces = message.split("\t") if isinstance(message, str) else [message]
+    sys.stdout.write("\t".join(map(text.block, pieces)))
 
 
 def warn(message: object) -> None:
