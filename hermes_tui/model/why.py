@@ -35,3 +35,11 @@ class Why(NamedTuple):
     """How many open tasks wait on this one, directly or not."""
     notes: tuple[str, ...] = ()
     """Further findings, each a sentence."""
+    holds_up_more: bool = False
+    """The count stopped early, as it does on a card: the true number is larger."""
+    episode: int = 0
+    """The event or run that began this state. It changes when the same cause comes anew."""
+    blocker: str | None = None
+    """The first task up the dependencies that has to move before this one can."""
+    place: int | None = None
+    """Its place in the queue for a slot, from 1."""
