@@ -134,9 +134,10 @@ def unblock_lands(task: Task, situation: Situation = PLAIN) -> str:
 
 
 def gate_failed(metadata: Mapping[str, Any]) -> bool:
-    """Whether a run's metadata holds a verifier's "no"."""
-    verdict = str(metadata.get("gate")).strip().lower()
-    return verdict.startswith(("fail", "reject", "block")) or verdict == "false"
+    """Whether a verifier's metadata gives a verdict, and one that is not a clear yes."""
+    verdict = metadata.get("gate")
+    passes = ("pass", "passed", "true", "ok", "approved")
+    return verdict is not None and str(verdict).strip().lower() not in passes
 
 
 def listed(ids: Sequence[str], most: int = 3) -> str:

@@ -21,6 +21,11 @@ NEWER_COLUMNS = {
                            "last_ping_event_id INTEGER NOT NULL DEFAULT 0"],
 }  # fmt: skip
 SLEEPER = "import time; print(flush=True); time.sleep(600)"
+STUBBORN = f"""
+import signal
+signal.signal(signal.SIGTERM, lambda *_: print("asked to stop", flush=True))
+{SLEEPER}
+"""
 
 
 def new_board(home, slug=None, *, newer=False, **options):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from hermes_tui.model.errors import Conflict, Failure, Refused
@@ -35,11 +36,14 @@ class Change:
         self.task = task
         self.situation = situation(board, task)
         self.notes: list[str] = []
-        self.worker = None if by_worker else stopping.find_worker(board, task)
         self.on_stopped: Callable[[stopping.Termination], object] | None = None
         """Runs in the later transaction that follows the end of a worker."""
         self._by_worker = by_worker
-        self._stopping = False
+
+    @cached_property
+    def worker(self) -> stopping.Worker | None:
+        """The live process that this change would have to stop."""
+        return None if self._by_worker else stopping.find_worker(self.board, self.task)
 
     def require(self, action: Action) -> None:
         if reason := refusal(action, self.task, self.situation):
@@ -68,18 +72,20 @@ class Change:
             status=status, current_run_id=None, **values, **({} if worker else writes.RELEASED)
         )
         if worker:
-            self._stopping = True
             self.set(claim_lock=task.claim_lock or processes.claimer())
             self.board.after_commit(lambda: self._stop(worker))
-        elif task.claim_lock and not self._by_worker and not processes.is_local(task.claim_lock):
-            self.notes.append(f"Its worker ({task.claim_lock}) is on another host; stop it there.")
+        elif task.claim_lock and not self._by_worker:
+            if not processes.is_local(task.claim_lock):
+                self.notes.append(
+                    f"It was claimed elsewhere ({task.claim_lock}); stop that worker."
+                )
+            elif processes.alive(task.worker_pid):
+                self.notes.append(f"Left pid {task.worker_pid} alone: it is not a worker to stop.")
         if status == "todo" and self.situation.open_parents:
             self.notes.append(f"Waits on {listed(self.situation.open_parents)}.")
 
     def finish(self) -> None:
         after = reads.find(self.board, self.task.id) or self.task
-        if self._stopping:
-            after = after._replace(**writes.RELEASED)
         self.moved = Moved(after, self.task.status, self.notes)
 
     def _stop(self, worker: stopping.Worker) -> None:
@@ -105,6 +111,7 @@ class Change:
         if not stopping.is_running(worker):
             held = {"worker_pid": worker.pid, "current_run_id": None}
             writes.update(self.board, "tasks", self.task.id, writes.RELEASED, held)
+            self.moved = self.moved._replace(task=self.moved.task._replace(**writes.RELEASED))
 
 
 @contextmanager

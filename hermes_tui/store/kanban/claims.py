@@ -132,4 +132,4 @@ def reassign(
             return edits.assign(board, task_id, profile)
         reclaimed = reclaim(board, task_id, reason or "reassign")
         assigned = edits.assign(board, task_id, profile)
-    return reclaimed._replace(task=assigned.task._replace(**writes.RELEASED))
+    return reclaimed._replace(task=assigned.task)

@@ -96,7 +96,7 @@ def finish(
     change.event("completed", payload, run)
     _flag_unknown_ids(change, prose, run)
     if gate_failed(data):
-        _hold_children(change, handoff)
+        _hold_synthesizer(change, handoff)
     change.notes += promotion.freed(promotion.promote_children(board, task.id))
     board.after_commit(lambda: scratch.clean_up(board, task))
 
@@ -135,7 +135,7 @@ def edit_result(
         }
         change.event("edited", payload, run)
         if gate_failed(metadata or {}):
-            _hold_children(change, handoff)
+            _hold_synthesizer(change, handoff)
     return change.moved
 
 
@@ -169,9 +169,13 @@ def _flag_unknown_ids(change: Change, prose: str, run: int | None) -> None:
         change.notes.append(f"Its text names {listed(unknown)}, which this board does not have.")
 
 
-def _hold_children(change: Change, verdict: str | None) -> None:
-    """Block what a failed gate guards. Hermes's sweep passes over a task with a `blocked` event."""
+def _hold_synthesizer(change: Change, verdict: str | None) -> None:
+    """Block what a swarm's verifier guards, with the event that makes Hermes's sweep pass it."""
+    from hermes_tui.store.kanban import swarms  # which itself completes a swarm's root
+
     board, gate = change.board, change.task.id
+    if all(graph.verifier_id != gate for graph in swarms.graphs(board, gate)):
+        return
     reason = f"The gate {gate} failed: {headline(verdict) or 'no reason was given.'}"
     held = []
     for child in reads.children(board, gate):

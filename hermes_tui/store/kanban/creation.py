@@ -7,11 +7,10 @@ from typing import Any
 
 from hermes_tui.model.errors import Refused
 from hermes_tui.model.new_task import NewTask, checked
-from hermes_tui.model.task import FINISHED, Task, json_object
+from hermes_tui.model.task import FINISHED, Task
 from hermes_tui.model.transitions import listed
-from hermes_tui.store import files
 from hermes_tui.store.database import Database
-from hermes_tui.store.kanban import links, reads, versions, writes
+from hermes_tui.store.kanban import boards, links, reads, versions, writes
 from hermes_tui.store.kanban.board import Board
 from hermes_tui.store.kanban.change import Moved
 
@@ -102,7 +101,7 @@ def _placed(board: Board, new: NewTask, task_id: str) -> NewTask:
     )
     if not (wants_folder or may_inherit):
         return new
-    settings = json_object(files.read_text(board.paths.folder / "board.json"))
+    settings = boards.settings(board.paths)
     if may_inherit and settings.get("project_id"):
         raise Refused(
             f"The board {board.paths.slug} belongs to a project, whose workspaces Hermes sets up; "

@@ -7,7 +7,7 @@ from hermes_tui.model.errors import Missing, Refused
 from hermes_tui.model.task import json_object
 from hermes_tui.store import files
 from hermes_tui.store.database import Database
-from hermes_tui.store.home import Home
+from hermes_tui.store.home import DEFAULT, Home
 from hermes_tui.store.kanban.board import Board
 
 _SERIAL = "id INTEGER PRIMARY KEY AUTOINCREMENT, task_id TEXT NOT NULL"
@@ -71,7 +71,8 @@ def init_board(home: Home, slug: str | None = None) -> bool:
     home.require_writable()
     paths = home.board(slug)
     # Newer Hermes leaves this marker where a board was removed, so that nothing revives it.
-    if json_object(files.read_text(paths.folder / "board.json")).get("archived"):
+    marker = json_object(files.read_text(paths.folder / "board.json"))
+    if marker.get("archived") and paths.slug != DEFAULT:
         raise Refused(f"The board {paths.slug} was removed; create one under another name.")
     with files.locked(Path(f"{paths.db}.init.lock"), _LOCK_WAIT):
         if _exists(home, slug):

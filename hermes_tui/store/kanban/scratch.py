@@ -45,10 +45,13 @@ def keep_artifacts(board: Board, task: Task, metadata: dict[str, Any], prose: st
 def clean_up(board: Board, task: Task) -> None:
     """Remove the folders that `task` was the last to need: its own, a shared one, its parents'."""
     with suppress(Failure, OSError):  # the task is done either way, and `gc` gets the rest
-        ids = board.rows("SELECT parent_id FROM task_links WHERE child_id = ?", (task.id,))
-        names = [str(row[0]) for row in ids]
-        if task.workspace_path:
-            names += [task.id, os.path.basename(task.workspace_path.rstrip("/"))]
+        paths = board.rows(
+            "SELECT p.workspace_path FROM task_links l CROSS JOIN tasks p ON p.id = l.parent_id "
+            "WHERE l.child_id = ?",
+            (task.id,),
+        )
+        used = filter(None, [task.workspace_path, *(row[0] for row in paths)])
+        names = [os.path.basename(str(path).rstrip("/")) for path in used]
         for name in dict.fromkeys(names):
             if os.path.isdir(board.paths.workspaces / name):
                 owner = reads.find(board, name, brief=True)

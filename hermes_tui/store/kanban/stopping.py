@@ -11,6 +11,7 @@ from hermes_tui.store.kanban.board import Board
 
 GRACE_SECONDS = 5.0
 """How long a worker has between SIGTERM and SIGKILL."""
+_DIES_WITHIN = 10.0
 _STARTS_EARLY, _STARTS_LATE = 10, 2
 """Seconds by which a process's start may miss its run's, given how both are rounded."""
 
@@ -64,13 +65,12 @@ def stop(worker: Worker) -> Termination:
 
     if worker.fingerprint == processes.UNVERIFIED:
         return Termination(worker.pid, True)
-    killed = False
-    if _signal(worker, signal.SIGTERM):
-        try:
+    try:
+        if _signal(worker, signal.SIGTERM):
             _wait(worker, GRACE_SECONDS)
-        finally:  # Ctrl+C shortens the grace; it does not spare the worker
-            if killed := _signal(worker, signal.SIGKILL):
-                _wait(worker, GRACE_SECONDS)
+    finally:  # Ctrl+C shortens the grace; it does not spare the worker
+        if killed := _signal(worker, signal.SIGKILL):
+            _wait(worker, _DIES_WITHIN)
     return Termination(worker.pid, True, True, not is_running(worker), killed)
 
 

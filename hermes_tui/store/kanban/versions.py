@@ -16,7 +16,7 @@ _0_13 = _0_16._replace(version="0.13", scheduling=False, attachments=False, revi
 # Keys that an event's payload gained, by the column that arrived with them.
 _LATER_KEYS = {
     "created": {"branch_name": "branch_name", "goal_mode": "goal_mode"},
-    "blocked": {"recurrences": "block_recurrences"},
+    "blocked": {"kind": "block_kind", "recurrences": "block_recurrences"},
 }
 _NEWER_KEYS = {
     "assigned": ("from",),
