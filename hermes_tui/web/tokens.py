@@ -1,6 +1,7 @@
 """Checks JWTs against an issuer's public keys, which it caches."""
 
 import asyncio
+import ipaddress
 import json
 import logging
 import math
@@ -47,16 +48,21 @@ class KeySet:
         if not kid:
             raise BadToken("it names no key")
         if self._age() > STALE_SECONDS or kid not in self._keys:
-            await asyncio.shield(self.refresh())
+            await asyncio.shield(self._refresh())
         elif self._age() > FRESH_SECONDS:
-            self.refresh()  # in the background: a known key never waits for the network
+            self._refresh()  # in the background: a known key never waits for the network
         if self._age() > STALE_SECONDS:
             raise BadToken("the issuer's keys could not be fetched")
         if kid not in self._keys:
             raise BadToken("its key is not one of the issuer's")
         return jwt.PyJWK(self._keys[kid], self._keys[kid].get("alg") or algorithm)
 
-    def refresh(self) -> asyncio.Task[None]:
+    def prefetch(self) -> None:
+        """Start the first fetch. It does not count against the rate of later ones."""
+        if self._fetching is None and not self._is_pem:
+            self._fetching = asyncio.create_task(self._fetch())
+
+    def _refresh(self) -> asyncio.Task[None]:
         """Start a fetch, unless one is under way or was just made."""
         rested = abs(self._clock() - self._tried_at) >= REFETCH_SECONDS
         if self._fetching is None or (self._fetching.done() and rested):
@@ -68,8 +74,6 @@ class KeySet:
         return abs(self._clock() - self._fetched_at)
 
     async def _fetch(self) -> None:
-        if self._is_pem:
-            return
         try:
             async with asyncio.timeout(_FETCH_SECONDS):
                 self._keys = _signing_keys(await self._download())
@@ -80,8 +84,12 @@ class KeySet:
 
     async def _download(self) -> Any:
         body = b""
+        url = httpx.URL(self._source)
+        local = is_loopback(url.host)
+        if url.scheme != "https" and not local:  # whoever could swap the keys could mint tokens
+            raise ValueError("use HTTPS, or a loopback address")
         # Loading the certificate store takes tens of milliseconds.
-        client = await asyncio.to_thread(httpx.AsyncClient, timeout=None)
+        client = await asyncio.to_thread(httpx.AsyncClient, timeout=None, trust_env=not local)
         async with client, client.stream("GET", self._source) as response:
             if not response.is_success:
                 raise ValueError(f"HTTP {response.status_code}")
@@ -90,6 +98,13 @@ class KeySet:
                 if len(body) > _MAX_JWKS:
                     raise ValueError(f"over the limit of {_MAX_JWKS // 1024} KiB")
         return json.loads(body)
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
 
 
 def _signing_keys(document: Any) -> dict[str, dict[str, Any]]:

@@ -1,16 +1,12 @@
 import os
-from contextlib import ExitStack, closing
+from contextlib import closing
 
 import pytest
 
+from tests.support import chronos_rig
 from tests.support.chronos_rig import Nas, Stub
 
-
-@pytest.fixture
-def keep():
-    """Closes what it is given when the test ends."""
-    with ExitStack() as stack:
-        yield lambda thing: stack.enter_context(closing(thing))
+keep = chronos_rig.keep
 
 
 @pytest.fixture(scope="session")

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import threading
 import time
+from contextlib import ExitStack, closing
 from datetime import UTC, datetime
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -14,14 +15,25 @@ from typing import NamedTuple
 
 import httpx
 import jwt
+import pytest
 from cryptography.hazmat.primitives.asymmetric import ec
 from jwt.algorithms import ECAlgorithm
 
+from hermes_tui.store.cron.history import read_runs
+from hermes_tui.store.cron.jobs import add_job, change_job, read_jobs
 from hermes_tui.store.home import find_home
 from hermes_tui.store.nas import agents, timers
 from hermes_tui.store.nas.database import open_nas
+from hermes_tui.store.settings import save_settings
 
 http = httpx.Client(trust_env=False, timeout=60, headers={"Connection": "close"})
+
+
+@pytest.fixture
+def keep():
+    """Closes what it is given when the test ends."""
+    with ExitStack() as stack:
+        yield lambda thing: stack.enter_context(closing(thing))
 
 
 def until(condition, seconds=60):
@@ -35,6 +47,20 @@ def until(condition, seconds=60):
 
 def iso(from_now=0.0):
     return datetime.fromtimestamp(time.time() + from_now, UTC).isoformat()
+
+
+def dying(module, function, when):
+    """A server's prelude: `kill -9` itself `before` or `after` the first call of a function."""
+    return f"""
+import os, pkgutil
+owner = pkgutil.resolve_name("hermes_tui.{module}")
+real = getattr(owner, "{function}")
+def fatal(*args, **options):
+    if "{when}" == "after":
+        real(*args, **options)
+    os.kill(os.getpid(), 9)
+setattr(owner, "{function}", fatal)
+"""
 
 
 def bearer(token):
@@ -109,6 +135,77 @@ class Nas(Server):
     def failures(self, agent_id):
         with open_nas(self.home) as db:
             return timers.list_failures(db, agent_id, -1)
+
+
+class Agent(Server):
+    def __init__(self, root):
+        super().__init__(root, "cron", "serve")
+
+    def join(self, nas, agent_id=None, **options):
+        """Register with a NAS, and save the settings that it gives."""
+        account = nas.add(agent_id or os.urandom(6).hex(), self.url, **options)
+        save_settings(self.home, "chronos", **account.settings)
+        return account
+
+    def fire(self, token, **body):
+        return http.post(f"{self.url}/api/cron/fire", json=body, headers=bearer(token))
+
+
+class Jobs:
+    """Script jobs in one profile. Each run appends its start time to a file named for the job."""
+
+    def __init__(self, home, profile="default"):
+        self.home = home
+        self.profile = profile
+        self.folder = home.profile_dir(profile)
+        self.scripts = self.folder / "scripts"
+        self.scripts.mkdir(parents=True, exist_ok=True)
+
+    def add(self, job_id, due=0.0, code="", once=False, times=None, **fields):
+        (self.scripts / f"{job_id}.sh").write_text(
+            f'echo "$EPOCHREALTIME" >> {job_id}.runs\n{code}'
+        )
+        at = iso(due)
+        schedule = {"kind": "once", "run_at": at} if once else {"kind": "interval", "minutes": 60}
+        record = {
+            "id": job_id,
+            "name": job_id,
+            "prompt": "",
+            "script": f"{job_id}.sh",
+            "no_agent": True,
+            "schedule": schedule,
+            "repeat": {"times": 1 if once else times, "completed": 0},
+            "enabled": True,
+            "state": "scheduled",
+            "next_run_at": at,
+            "deliver": "local",
+        }
+        return add_job(self.home, self.profile, record | fields)
+
+    def add_held(self, job_id, **options):
+        """A job whose runs last until `release`, for a minute at most."""
+        wait = f"for _ in $(seq 1200); do [ -e {job_id}.go ] && break; sleep 0.05; done"
+        return self.add(job_id, code=wait, **options)
+
+    def release(self, job_id):
+        (self.scripts / f"{job_id}.go").touch()
+
+    def get(self, job_id):
+        return read_jobs(self.home, self.profile).get(job_id)
+
+    def set(self, job_id, **fields):
+        return change_job(self.home, self.profile, job_id, lambda job: {**job.raw, **fields})
+
+    def runs(self, job_id):
+        path = self.scripts / f"{job_id}.runs"
+        return len(path.read_text().splitlines()) if path.exists() else 0
+
+    def finished(self, job_id, count=1):
+        """Wait until `count` runs of a job are marked, and return the job."""
+        return until(lambda: (job := self.get(job_id)).completed >= count and job.last_run and job)
+
+    def ledger(self, job_id=None):
+        return read_runs(self.home, self.profile, job_id)
 
 
 class Account(NamedTuple):
