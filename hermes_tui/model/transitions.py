@@ -164,6 +164,8 @@ def _status_refusal(action: Action, task: Task, situation: Situation) -> str | N
     if action not in _FROM:
         return None
     deed, allowed = _FROM[action]
+    if task.status in allowed:
+        return None
     also = {
         "unblock": in_block_loop(task),
         "reclaim": task.claim_lock is not None,
@@ -172,7 +174,7 @@ def _status_refusal(action: Action, task: Task, situation: Situation) -> str | N
         "complete": task.status not in STATUSES
         or (task.status == "review" and situation.features.review_verdicts),
     }
-    if task.status in allowed or also.get(action):
+    if also.get(action):
         return None
     *others, last = map(_state, allowed)
     choices = f"{', '.join(others)} or {last}" if others else last

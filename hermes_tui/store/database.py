@@ -9,7 +9,7 @@ open in this process no other can. So a writer always has a read-only guard that
 import os
 import sqlite3
 import weakref
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self
@@ -31,6 +31,8 @@ class Database:
     ) -> None:
         self.path = path
         self.writable = write or create
+        self._after_commit: list[Callable[[], object]] = []
+        self._on_rollback: list[Callable[[], object]] = []
         if not create and not os.path.exists(path):
             raise Missing(f"There is no database at {path}.")
         connections: list[sqlite3.Connection] = []
@@ -88,11 +90,25 @@ class Database:
         with suppress(sqlite3.ProgrammingError):
             self._connection.interrupt()
 
+    @property
+    def in_transaction(self) -> bool:
+        return self._connection.in_transaction
+
     @contextmanager
     def reading(self) -> Iterator[None]:
         """Reads inside see one moment of the database."""
-        with self._transaction("BEGIN"):
+        if self.in_transaction:
             yield
+            return
+        self.execute("BEGIN")
+        try:
+            self._begun()
+            yield
+            self.execute("COMMIT")
+        finally:
+            if self.in_transaction:
+                self._connection.rollback()
+        self._committed()
 
     @contextmanager
     def writing(self) -> Iterator[None]:
@@ -100,38 +116,43 @@ class Database:
         it fails only its own writes are undone."""
         if not self.writable:
             raise Refused(f"Nothing was written: {self.path} is open for reading only.")
-        with self._savepoint() if self.in_transaction else self._transaction("BEGIN IMMEDIATE"):
-            yield
-
-    @property
-    def in_transaction(self) -> bool:
-        return self._connection.in_transaction
-
-    @contextmanager
-    def _transaction(self, begin: str) -> Iterator[None]:
-        if self.in_transaction:
-            yield
-            return
-        self.execute(begin)
+        inner = self._connection.in_transaction
+        promised, undoable = (len(self._after_commit), len(self._on_rollback)) if inner else (0, 0)
         try:
+            self.execute("SAVEPOINT part" if inner else "BEGIN IMMEDIATE")
+            if not inner:
+                self._begun()
             yield
-            self.execute("COMMIT")
-        finally:
-            if self.in_transaction:
-                self._connection.rollback()
-
-    @contextmanager
-    def _savepoint(self) -> Iterator[None]:
-        self.execute("SAVEPOINT part")
-        try:
-            yield
+            self.execute("RELEASE part" if inner else "COMMIT")
         except BaseException:
-            if self.in_transaction:  # some errors end the whole transaction
+            if inner and self.in_transaction:  # some errors end the whole transaction
                 self.execute("ROLLBACK TO part")
-            raise
-        finally:
-            if self.in_transaction:
                 self.execute("RELEASE part")
+            else:
+                self._connection.rollback()
+            del self._after_commit[promised:]
+            while len(self._on_rollback) > undoable:
+                self._on_rollback.pop()()
+            raise
+        if not inner:
+            self._committed()
+
+    def after_commit(self, work: Callable[[], object]) -> None:
+        """Do `work` once the open transaction has committed, and never if it fails."""
+        self._after_commit.append(work)
+
+    def on_rollback(self, work: Callable[[], object]) -> None:
+        """Do `work` if the writes made so far are undone."""
+        self._on_rollback.append(work)
+
+    def _begun(self) -> None:
+        """Runs first in each outermost transaction."""
+        self._after_commit, self._on_rollback = [], []
+
+    def _committed(self) -> None:
+        pending, self._after_commit, self._on_rollback = self._after_commit, [], []
+        for work in pending:
+            work()
 
     def _failure(self, error: Exception) -> Failure:
         if isinstance(error, UnicodeEncodeError):

@@ -2,7 +2,7 @@
 place where an odd value is converted and noted in the record's `flaws`."""
 
 from collections.abc import Collection, Iterable
-from functools import cache
+from functools import lru_cache
 from typing import Any, TypeVar, get_args
 
 Record = TypeVar("Record", bound=tuple[Any, ...])
@@ -27,33 +27,30 @@ def select_list(kind: Any, present: Collection[str], alias: str = "") -> str:
 
 def build(kind: type[Record], rows: Iterable[tuple[Any, ...]]) -> list[Record]:
     """Records from rows in `select_list` order. The last field of `kind` must be `flaws`."""
-    fields = _fields(kind)
-    misfits_by_types: dict[tuple[type, ...], list[int]] = {}
     records = []
     for row in rows:
-        types = tuple(map(type, row))
-        misfits = misfits_by_types.get(types)
-        if misfits is None:
-            misfits = [i for i, found in enumerate(types) if found not in fields[i][1]]
-            misfits_by_types[types] = misfits
         values = [*row, ()]
-        for i in misfits:
-            name, allowed, default = fields[i]
+        for i, name, is_text, default in _misfits(kind, tuple(map(type, row))):
             if row[i] is None:
                 values[i] = default
             else:
-                values[i] = _as_text(row[i]) if str in allowed else _as_number(row[i], default)
+                values[i] = _as_text(row[i]) if is_text else _as_number(row[i], default)
                 values[-1] += (_flaw(name, row[i]),)
         records.append(tuple.__new__(kind, values))
     return records
 
 
-@cache
-def _fields(kind: Any) -> list[tuple[str, tuple[type, ...], Any]]:
-    return [
-        (name, get_args(hint) or (hint,), kind._field_defaults[name])
-        for name, hint in kind.__annotations__.items()
-    ]
+@lru_cache(maxsize=1024)
+def _misfits(kind: Any, types: tuple[type, ...]) -> list[tuple[int, str, bool, Any]]:
+    """The index, name, textuality and default of each field that cannot hold its value's type."""
+    misfits = []
+    for i, (found, (name, hint)) in enumerate(
+        zip(types, kind.__annotations__.items(), strict=False)
+    ):
+        allowed = get_args(hint) or (hint,)
+        if found not in allowed:
+            misfits.append((i, name, str in allowed, kind._field_defaults[name]))
+    return misfits
 
 
 def _as_text(value: object) -> str:

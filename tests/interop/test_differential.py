@@ -229,7 +229,9 @@ def play(board, name, given):
     try:
         if name == "create":
             return True, given | {"new_id": create(board, NewTask(**given)).task.id}
-        OURS[name](board, **given)
+        moved = OURS[name](board, **given)
+        if name not in ("sweep", "sql", "delete"):
+            assert moved.task == reads.task(board, moved.task.id)
     except Refused:
         # "Refused move": Hermes's command would keep the reason as a comment.
         silent = {key: None for key in ("reason", "answer") if key in given}

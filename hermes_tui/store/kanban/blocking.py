@@ -4,7 +4,7 @@ from hermes_tui.model.errors import Refused
 from hermes_tui.model.new_task import optional
 from hermes_tui.model.task import BLOCK_KINDS, Seen
 from hermes_tui.model.transitions import LOOP_LIMIT, block_lands, listed, unblock_lands
-from hermes_tui.store.kanban import links, promotion, writes
+from hermes_tui.store.kanban import links, writes
 from hermes_tui.store.kanban.board import Board
 from hermes_tui.store.kanban.change import Moved, changing, require_unchanged
 from hermes_tui.store.kanban.situation import open_parents
@@ -85,7 +85,7 @@ def unblock(
             # The way out of triage that newer Hermes knows, which keeps an interrupted review.
             change.land("todo")
             change.event("specified")
-            promotion.promote_free(board, [task_id])
+            change.go_on_if_free()
         else:
             status = unblock_lands(task, situation)
             resumes = unblock_lands(task, situation._replace(open_parents=()))

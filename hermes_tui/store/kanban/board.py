@@ -1,8 +1,7 @@
 """An open Kanban board: the handle that every read and write is given."""
 
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import Any
 
 from hermes_tui.model.errors import Broken, Empty, Missing
@@ -43,8 +42,6 @@ class Board(Database):
         """The columns of each table, as of the last transaction."""
         self._schema_version = -1
         self._select_lists: dict[tuple[Any, bool], str] = {}
-        self._after_commit: list[Callable[[], object]] = []
-        self._on_rollback: list[Callable[[], object]] = []
         path = self.paths.db
         flag = "" if self.paths.slug == "default" else f" --board {self.paths.slug}"
         way_out = f"create one with `hermes-tui{flag} kanban init`"
@@ -90,38 +87,9 @@ class Board(Database):
             kind, self.rows(f"SELECT {columns} FROM {table} AS t {clause}", parameters)
         )
 
-    def after_commit(self, work: Callable[[], object]) -> None:
-        """Do `work` once the open transaction has committed, and never if it fails."""
-        self._after_commit.append(work)
-
-    def on_rollback(self, work: Callable[[], object]) -> None:
-        """Do `work` if the writes made so far are undone."""
-        self._on_rollback.append(work)
-
-    @contextmanager
-    def writing(self) -> Iterator[None]:
-        outermost = not self.in_transaction
-        promised, undoable = len(self._after_commit), len(self._on_rollback)
-        try:
-            with super().writing():
-                yield
-        except BaseException:
-            del self._after_commit[promised:]
-            while len(self._on_rollback) > undoable:
-                self._on_rollback.pop()()
-            raise
-        if outermost:
-            pending, self._after_commit, self._on_rollback = self._after_commit, [], []
-            for work in pending:
-                work()
-
-    @contextmanager
-    def _transaction(self, begin: str) -> Iterator[None]:
-        outermost = not self.in_transaction
-        with super()._transaction(begin):
-            if outermost:
-                self._read_schema()  # Hermes adds columns when it is upgraded
-            yield
+    def _begun(self) -> None:
+        super()._begun()
+        self._read_schema()  # Hermes adds columns when it is upgraded
 
     def _read_schema(self) -> None:
         version = self.value("PRAGMA schema_version")

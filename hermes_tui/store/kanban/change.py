@@ -9,7 +9,7 @@ from hermes_tui.model.errors import Conflict, Failure, Refused
 from hermes_tui.model.task import Seen, Task
 from hermes_tui.model.transitions import Action, listed, refusal
 from hermes_tui.store import processes
-from hermes_tui.store.kanban import reads, stopping, writes
+from hermes_tui.store.kanban import promotion, reads, stopping, versions, writes
 from hermes_tui.store.kanban.board import Board
 from hermes_tui.store.kanban.conflicts import change_since
 from hermes_tui.store.kanban.situation import situation
@@ -26,7 +26,7 @@ class Moved(NamedTuple):
 
 
 class Change:
-    """An operation under way. `task` is the task as it was, without body and result."""
+    """An operation under way. `task` is the task as it was."""
 
     moved: Moved
     """Set when the `changing` block ends."""
@@ -39,6 +39,7 @@ class Change:
         self.on_stopped: Callable[[stopping.Termination], object] | None = None
         """Runs in the later transaction that follows the end of a worker."""
         self._by_worker = by_worker
+        self._changed: dict[str, Any] = {}
 
     @cached_property
     def worker(self) -> stopping.Worker | None:
@@ -50,7 +51,14 @@ class Change:
             raise Refused(reason)
 
     def set(self, **values: Any) -> None:
-        writes.update(self.board, "tasks", self.task.id, values)
+        stored = versions.storable(self.board, "tasks", values)
+        writes.update(self.board, "tasks", self.task.id, stored)
+        self._changed.update(stored)
+
+    def go_on_if_free(self) -> None:
+        """Promote the task if nothing holds it any longer."""
+        if promotion.promote_free(self.board, [self.task.id]):
+            self._changed["status"] = reads.task(self.board, self.task.id, brief=True).status
 
     def event(
         self, kind: str, payload: dict[str, Any] | None = None, run: int | None = None
@@ -85,8 +93,7 @@ class Change:
             self.notes.append(f"Waits on {listed(self.situation.open_parents)}.")
 
     def finish(self) -> None:
-        after = reads.find(self.board, self.task.id) or self.task
-        self.moved = Moved(after, self.task.status, self.notes)
+        self.moved = Moved(self.task._replace(**self._changed), self.task.status, self.notes)
 
     def _stop(self, worker: stopping.Worker) -> None:
         try:
@@ -121,7 +128,7 @@ def changing(
     """A transaction in which `action` applies to the task, and `seen` and `run_id` still hold."""
     with board.writing():
         require_unchanged(board, task_id, seen)
-        task = reads.task(board, task_id, brief=True)
+        task = reads.task(board, task_id)
         if run_id is not None and task.current_run_id != run_id:
             since = (
                 f"run {task.current_run_id} has it"

@@ -63,12 +63,7 @@ def finish(
     board, task = change.board, change.task
     newer, reviewed = change.situation.features.newer, change.situation.in_review
     prose = "\n".join(filter(None, (summary, result)))
-    if (
-        newer
-        and not reviewed
-        and not prose.strip()
-        and not optional(reads.task(board, task.id).result)
-    ):
+    if newer and not reviewed and not prose.strip() and not optional(task.result):
         raise Refused(f"This board's Hermes wants to know what {task.id} did; give a result.")
     handoff = result if summary is None else summary
     data = dict(metadata or {})
@@ -98,7 +93,7 @@ def finish(
     if gate_failed(data):
         _hold_synthesizer(change, handoff)
     change.notes += promotion.freed(promotion.promote_children(board, task.id))
-    board.after_commit(lambda: scratch.clean_up(board, task))
+    scratch.clean_up(board, task)
 
 
 def edit_result(

@@ -2,7 +2,7 @@
 
 from hermes_tui.model.errors import Refused
 from hermes_tui.model.task import FINISHED, Seen
-from hermes_tui.store.kanban import promotion, reads, writes
+from hermes_tui.store.kanban import reads, writes
 from hermes_tui.store.kanban.board import Board
 from hermes_tui.store.kanban.change import Moved, changing
 
@@ -36,7 +36,7 @@ def link(board: Board, parent_id: str, child_id: str, *, seen: Seen | None = Non
 def unlink(board: Board, parent_id: str, child_id: str, *, seen: Seen | None = None) -> Moved:
     with changing(board, child_id, "unlink", seen) as change:
         remove_link(board, parent_id, child_id)
-        promotion.promote_free(board, [child_id])
+        change.go_on_if_free()
     return change.moved
 
 

@@ -63,7 +63,7 @@ def archive(board: Board, task_id: str, *, seen: Seen | None = None) -> Moved:
 def delete(
     board: Board, task_id: str, *, any_status: bool = False, seen: Seen | None = None
 ) -> Moved:
-    """Remove an archived task for good, with all that hangs on it. The result is how it was."""
+    """Remove an archived task for good, with all that hangs on it."""
     with changing(board, task_id, "delete", seen) as change:
         if change.task.status != "archived" and not any_status:
             raise Refused(f"{task_id} is not archived; archive it before you delete it.")

@@ -43,29 +43,34 @@ def keep_artifacts(board: Board, task: Task, metadata: dict[str, Any], prose: st
 
 
 def clean_up(board: Board, task: Task) -> None:
-    """Remove the folders that `task` was the last to need: its own, a shared one, its parents'."""
-    with suppress(Failure, OSError):  # the task is done either way, and `gc` gets the rest
-        paths = board.rows(
-            "SELECT p.workspace_path FROM task_links l CROSS JOIN tasks p ON p.id = l.parent_id "
-            "WHERE l.child_id = ?",
-            (task.id,),
-        )
-        used = filter(None, [task.workspace_path, *(row[0] for row in paths)])
-        names = [os.path.basename(str(path).rstrip("/")) for path in used]
-        for name in dict.fromkeys(names):
-            if os.path.isdir(board.paths.workspaces / name):
-                owner = reads.find(board, name, brief=True)
-                if owner and (folder := removable(board, owner)):
-                    import shutil
+    """After the commit, remove the folders that `task` was the last to need: the one that it
+    worked in, and its parents'."""
+    paths = board.rows(
+        "SELECT p.workspace_path FROM task_links l CROSS JOIN tasks p ON p.id = l.parent_id "
+        "WHERE l.child_id = ?",
+        (task.id,),
+    )
+    for path in {task.workspace_path, *(row[0] for row in paths)}:
+        if path:
+            board.after_commit(partial(_remove, board, os.path.basename(str(path).rstrip("/"))))
 
-                    shutil.rmtree(folder, ignore_errors=True)
+
+def _remove(board: Board, owner_id: str) -> None:
+    with suppress(Failure, OSError):  # the task is done either way, and `gc` gets the rest
+        owner = reads.find(board, owner_id, brief=True)
+        if owner and (folder := removable(board, owner)):
+            import shutil
+
+            shutil.rmtree(folder, ignore_errors=True)
 
 
 def removable(board: Board, owner: Task) -> Path | None:
     """The folder that was made for `owner`, if it has finished and nothing open needs it."""
     folder = _scratch_folder(board, owner)
     made_for_it = folder == Path(os.path.realpath(board.paths.workspaces)) / owner.id
-    if not made_for_it or owner.status not in FINISHED or stopping.find_worker(board, owner):
+    if not (folder and made_for_it and os.path.isdir(folder)):
+        return None
+    if owner.status not in FINISHED or stopping.find_worker(board, owner):
         return None
     needed = board.value(
         """SELECT 1 FROM task_links l CROSS JOIN tasks c ON c.id = l.child_id

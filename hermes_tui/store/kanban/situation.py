@@ -1,6 +1,6 @@
 """Reads what the rules in `model.transitions` need to know about a task."""
 
-from hermes_tui.model.task import Event, Task
+from hermes_tui.model.task import Event, Task, json_object
 from hermes_tui.model.transitions import Situation
 from hermes_tui.store.kanban import reads, versions
 from hermes_tui.store.kanban.board import Board
@@ -33,10 +33,14 @@ def phase(board: Board, task: Task) -> str:
     """The status that the open run was claimed from: review, or else ready."""
     if not task.current_run_id:
         return "ready"
-    claims = board.select(
-        Event, "WHERE t.run_id = ? AND t.kind = 'claimed' LIMIT 1", (task.current_run_id,)
+    claimed = board.value(
+        "SELECT payload FROM task_events WHERE run_id = ? AND kind = 'claimed' "
+        "AND instr(payload, 'source_status') LIMIT 1",
+        (task.current_run_id,),
     )
-    return "review" if claims and claims[0].data.get("source_status") == "review" else "ready"
+    return (
+        "review" if claimed and json_object(claimed).get("source_status") == "review" else "ready"
+    )
 
 
 def resumes(board: Board, task_id: str) -> str:

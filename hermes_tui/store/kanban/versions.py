@@ -52,8 +52,10 @@ def features(board: Board) -> Features:
     return _0_16 if "task_attachments" in board.columns else _0_13
 
 
-def payload(board: Board, kind: str, full: Mapping[str, Any]) -> dict[str, Any]:
+def payload(board: Board, kind: str, full: Mapping[str, Any]) -> Mapping[str, Any]:
     """The newest form of an event's payload, cut down to what this board's Hermes writes."""
+    if kind not in _LATER_KEYS and kind not in _NEWER_KEYS:
+        return full
     columns = board.columns["tasks"]
     unknown = {key for key, column in _LATER_KEYS.get(kind, {}).items() if column not in columns}
     if not is_newer(board):
@@ -61,9 +63,11 @@ def payload(board: Board, kind: str, full: Mapping[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in full.items() if key not in unknown}
 
 
-def storable(board: Board, table: str, values: Mapping[str, Any]) -> dict[str, Any]:
+def storable(board: Board, table: str, values: Mapping[str, Any]) -> Mapping[str, Any]:
     """Those of `values` that the table has a column for."""
     columns = board.columns[table]
+    if columns.issuperset(values):
+        return values
     return {name: value for name, value in values.items() if name in columns}
 
 
