@@ -16,10 +16,23 @@ class Parser(argparse.ArgumentParser):
 
     def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
         found, left = super().parse_known_args(args, namespace)
-        if left and self._subparsers is None:
-            plain = argparse.ArgumentParser(self.prog, parents=[self], add_help=False)
-            return plain.parse_known_intermixed_args(args, namespace)
-        return found, left
+        if not left or self._subparsers is not None:
+            return found, left
+        plain = argparse.ArgumentParser(self.prog, self.usage, parents=[self], add_help=False)
+        try:
+            return plain.parse_intermixed_args(args, namespace), []
+        except TypeError:  # argparse cannot mix every kind of positional with options
+            self.error(f"unrecognized arguments: {' '.join(left)}")
+
+    def _check_value(self, action: argparse.Action, value: Any) -> None:
+        """A mistyped command gets a suggestion, instead of a list of fifty."""
+        if action.nargs == argparse.PARSER and action.choices and value not in action.choices:
+            from difflib import get_close_matches
+
+            close = get_close_matches(value, list(action.choices), 1)
+            way_out = f"did you mean {close[0]!r}?" if close else f"see `{self.prog} --help`."
+            self.error(f"there is no command {value!r}; {way_out}")
+        super()._check_value(action, value)
 
 
 def _formatter(prog: str) -> argparse.HelpFormatter:
@@ -41,3 +54,8 @@ def commands_in(words: Sequence[str] | None) -> Iterator[str]:
             next(rest, None)
         elif not word.startswith("-"):
             yield word
+
+
+def sentence(summary: str) -> str:
+    """A command's line in a list, as the description on its own page."""
+    return f"{summary[0].upper()}{summary[1:]}."

@@ -1,13 +1,13 @@
 """The `hermes-tui` command: global options, the command groups and exit statuses."""
 
 import argparse
-import os
+import io
 import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-from hermes_tui.cli.arguments import Parser, commands_in
-from hermes_tui.cli.output import warn
+from hermes_tui.cli.arguments import Parser, commands_in, sentence
+from hermes_tui.cli.output import discard_output, warn
 from hermes_tui.model.errors import Failure
 from hermes_tui.store.home import Home, find_home
 from hermes_tui.version import VERSION
@@ -45,7 +45,7 @@ def build_parser(words: Sequence[str] | None = None) -> argparse.ArgumentParser:
     chosen = next(commands_in(words), None)
     for name in [chosen] if chosen in GROUPS else GROUPS:
         module, summary = GROUPS[name]
-        group = groups.add_parser(name, help=summary, description=summary)
+        group = groups.add_parser(name, help=summary, description=sentence(summary))
         if words is None or name in words:
             import_module(f"hermes_tui.cli.{module}").configure(group, words)
     return parser
@@ -59,6 +59,8 @@ def _open_app(home: Home, args: argparse.Namespace) -> int:
 
 def main(argv: Sequence[str] | None = None) -> int:
     words = sys.argv[1:] if argv is None else argv
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # the locale may not be UTF-8
     try:
         args = build_parser(words).parse_args(words)
         status: int = args.run(find_home(args.home, args.profile, read_only=args.read_only), args)
@@ -67,7 +69,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         warn(f"hermes-tui: {failure}")
         return failure.exit_status
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the exit flush fails
+        discard_output()
         return PIPE_CLOSED
     except OSError as error:
         warn(f"hermes-tui: {error}")

@@ -68,7 +68,7 @@ def _edit(home: Home, args: Namespace) -> int:
 
 def configure_assign(parser: ArgumentParser) -> None:
     parser.add_argument("task_id", metavar="ID", help="the task")
-    parser.add_argument("profile", type=_profile, metavar="PROFILE", help="or none, for nobody")
+    parser.add_argument("assignee", type=_profile, metavar="PROFILE", help="or none, for nobody")
     parser.set_defaults(run=_assign)
 
 
@@ -79,7 +79,7 @@ def _profile(typed: str) -> str | None:
 def _assign(home: Home, args: Namespace) -> int:
     with open_board(home, args, write=True) as board:
         worker.require_steering(board, args.task_id)
-        moved = edits.assign(board, args.task_id, args.profile)
+        moved = edits.assign(board, args.task_id, args.assignee)
     return report(f"Assigned {args.task_id} to {moved.task.assignee or '(unassigned)'}", moved)
 
 
@@ -94,9 +94,9 @@ def _reassign(home: Home, args: Namespace) -> int:
     with open_board(home, args, write=True) as board:
         worker.require_steering(board, args.task_id)
         if args.reclaim:
-            moved = claims.reassign(board, args.task_id, args.profile, args.reason)
+            moved = claims.reassign(board, args.task_id, args.assignee, args.reason)
         else:
-            moved = edits.assign(board, args.task_id, args.profile)
+            moved = edits.assign(board, args.task_id, args.assignee)
     reclaimed = " (claim reclaimed)" if moved.previous_status != moved.task.status else ""
     who = moved.task.assignee or "(unassigned)"
     return report(f"Reassigned {args.task_id} to {who}{reclaimed}", moved)

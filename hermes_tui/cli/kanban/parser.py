@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from itertools import islice
 
-from hermes_tui.cli.arguments import commands_in
+from hermes_tui.cli.arguments import commands_in, sentence
 from hermes_tui.store.home import Home
 
 # Verb: (module, summary). The module's `configure_<verb>(parser)` sets the default
@@ -75,8 +75,7 @@ def configure(parser: argparse.ArgumentParser, words: Sequence[str] | None) -> N
     for name in [chosen] if chosen in VERBS else VERBS:
         module, summary = VERBS[name]
         aliases = [alias for alias, target in ALIASES.items() if target == name]
-        description = f"{summary[0].upper()}{summary[1:]}."
-        verb = verbs.add_parser(name, aliases=aliases, help=summary, description=description)
+        verb = verbs.add_parser(name, aliases=aliases, help=summary, description=sentence(summary))
         if words is None or not {name, *aliases}.isdisjoint(words):
             functions = import_module(f"hermes_tui.cli.kanban.{module}")
             getattr(functions, f"configure_{name.replace('-', '_')}")(verb)

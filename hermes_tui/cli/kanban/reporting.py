@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 
-from hermes_tui.cli.output import say, warn
+from hermes_tui.cli.output import discard_output, say, warn
 from hermes_tui.model.errors import Refused
 from hermes_tui.store.kanban.change import Moved
 
@@ -24,4 +24,6 @@ def each(task_ids: Iterable[str], act: Callable[[str], object]) -> int:
         except Refused as refusal:
             warn(f"hermes-tui: {refusal}")
             status = refusal.exit_status
+        except BrokenPipeError:  # that task is changed and only its line is lost; do the rest
+            discard_output()
     return status

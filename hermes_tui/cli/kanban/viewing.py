@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from hermes_tui.cli.kanban import lines, options, shapes, worker
 from hermes_tui.cli.kanban.access import open_board
-from hermes_tui.cli.output import say, say_json, say_table, write
+from hermes_tui.cli.output import say, say_json, say_json_rows, say_table, write
 from hermes_tui.model import text, times
 from hermes_tui.model.errors import Failure
 from hermes_tui.model.task import STATUSES, Comment, Event, Run, Task
@@ -27,7 +27,7 @@ _EVENTS_SHOWN = 20
 
 def configure_list(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("--status", help=f"only tasks in this status: {', '.join(STATUSES)}")
+    add("--status", metavar="STATUS", help=f"only tasks in this status: {', '.join(STATUSES)}")
     add("--assignee", metavar="PROFILE", help="only this profile's tasks")
     add("--mine", action="store_true", help="only the acting profile's tasks")
     add("--tenant", metavar="NAME", help="only this tenant's tasks")
@@ -56,7 +56,7 @@ def _list(home: Home, args: Namespace) -> int:
         read = listing.tasks if args.json else listing.lines
         found = read(board, where, archived=args.archived, order=args.sort)
     if args.json:
-        say_json([shapes.task(task) for task in found if isinstance(task, Task)])
+        say_json_rows(shapes.task(task) for task in found if isinstance(task, Task))
         return 0
     if others := len(home.board_slugs()) - 1:
         say(f"Board: {board.paths.slug} ({text.count(others, 'other board')})\n")

@@ -48,8 +48,6 @@ def _worktree(paths: BoardPaths, task: Task) -> Workspace:
         return Workspace(wanted, _git(wanted, "branch", "--show-current") or branch)
     if wanted == top or not task.workspace_path:
         wanted = top / ".worktrees" / _own_name(task)
-    elif wanted.is_dir() and any(wanted.iterdir()):  # a folder in use, inside the checkout
-        return Workspace(wanted, branch)
     if branch.startswith("-"):
         raise Refused(f"{branch!r} cannot be the name of a branch.")
     if not (wanted / ".git").exists():
