@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from hermes_tui.model.cron import drift
-from hermes_tui.model.cron.drift import Step, Timer
+from hermes_tui.model.cron.drift import Drift, Step, Timer
 from hermes_tui.model.cron.job import Job
 from hermes_tui.model.errors import Failure
 from hermes_tui.store.cron.chronos import Chronos, read_chronos
@@ -19,7 +19,8 @@ class Agent(NamedTuple):
     setups: tuple[Chronos, ...]
     """The profiles that send one token to one portal."""
     neighbours: tuple[str, ...]
-    """Profiles that may be the same agent under another login: only NAS could tell."""
+    """The other profiles, but for those at another portal. One may be the same agent under a
+    second login, or be fired through this one's webhook, so its timers are left alone."""
 
     @property
     def profiles(self) -> tuple[str, ...]:
@@ -42,6 +43,15 @@ class Agent(NamedTuple):
             spared=self._spared(files, now, only),
             may_cancel=not self.unreadable(files),
         )
+
+    def drift_of(self, files: Files, timers: Mapping[str, Timer], job: Job, now: float) -> Drift:
+        if len(self.setups) > 1 and job.id:
+            owner = drift.owners(_jobs(files, self.profiles, job.id), now).get(job.id, job)
+            if owner.profile != job.profile and owner.active:
+                shared = f"Profile {owner.profile} has a job with its id, and NAS keeps one timer"
+                reason = f"{shared} for both; create one of them anew."
+                return Drift(drift.UNKNOWN, None, reason) if job.active else Drift(drift.IN_SYNC)
+        return drift.drift_of(job, timers.get(job.id), now)
 
     def strays(self, files: Files, timers: Mapping[str, Timer], now: float) -> list[Timer]:
         """The timers that belong to no job that can be read."""
@@ -75,7 +85,8 @@ def group_agents(setups: Mapping[str, Chronos | None]) -> list[Agent]:
             tuple(
                 name
                 for name, other in setups.items()
-                if other is None or (other.portal == members[0].portal and other not in members)
+                if other is None
+                or (other.portal in ("", members[0].portal) and other not in members)
             ),
         )
         for members in groups.values()

@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from hermes_tui.chronos.agents import Agent, Listing, group_agents
+from hermes_tui.chronos.agents import Agent, Files, Listing, group_agents
 from hermes_tui.model.cron import drift, fires, trigger, verdict, words
 from hermes_tui.model.cron.clock import Zone
 from hermes_tui.model.cron.drift import Drift, Step, Timer
@@ -113,8 +113,11 @@ def watch_targets(home: Home) -> dict[Path, set[str] | None]:
 class Section:
     """One profile at one moment, with NAS's answer if there is one."""
 
-    def __init__(self, home: Home, profile: Profile, listing: Listing | None, now: float) -> None:
+    def __init__(
+        self, home: Home, profile: Profile, files: Files, listing: Listing | None, now: float
+    ) -> None:
         self.home = home
+        self.files = files
         self.profile = profile
         self.listing = listing
         self.now = now
@@ -159,7 +162,9 @@ class Row:
         if listing is None or listing.timers is None:
             reason = (setup and setup.problem) or (listing and listing.error)
             return Drift(drift.UNKNOWN, None, reason or self.section.trigger.evidence)
-        return drift.drift_of(self.job, listing.timers.get(self.job.id), self.section.now)
+        return listing.agent.drift_of(
+            self.section.files, listing.timers, self.job, self.section.now
+        )
 
     @cached_property
     def verdict(self) -> Verdict:
@@ -231,7 +236,9 @@ class Overview:
             if _address(agent) in answers
         ]
         by_profile = {name: one for one in self.listings for name in one.agent.profiles}
-        self.sections = [Section(home, one, by_profile.get(one.name), now) for one in profiles]
+        self.sections = [
+            Section(home, one, self._files, by_profile.get(one.name), now) for one in profiles
+        ]
 
     @cached_property
     def rows(self) -> list[Row]:

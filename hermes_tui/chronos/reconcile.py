@@ -131,7 +131,11 @@ class _Run:
             except NasError as error:
                 self._could_not_list(error, "The changes are not confirmed.")
                 return
-            steps = [step for step in await self._plan() if self._is_new(step)]
+            left = await self._plan()
+            if not self.problems:  # a call whose answer was lost may have worked
+                for job_id in self.outcomes.keys() - {step.job_id for step in left}:
+                    self.outcomes[job_id] = Outcome(self.outcomes[job_id].step)
+            steps = [step for step in left if self._is_new(step)]
             if not steps:
                 return
         for step in steps:

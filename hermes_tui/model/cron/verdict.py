@@ -65,6 +65,8 @@ def judge(
         evidence = "NAS has no timer for it; run `hermes-tui cron reconcile`."
         if now < due:
             return Verdict(NEVER, evidence, due)
+    elif source.name == trigger.NAS and nas:
+        evidence = nas.reason or evidence
     by_timer = timer.instant if timer and source.name == trigger.NAS else due
     if now - min(due, by_timer) > (0 if source.state == trigger.DOWN else GRACE):
         due = due if due < now else by_timer

@@ -39,7 +39,8 @@ def _cron(expr: str) -> str:
     time = _time_of_day(numbers[MINUTE], numbers[HOUR])
     if len(allowed) > SECOND and numbers[SECOND] != [0]:
         seconds = _cycle(numbers[SECOND], 60, "second") or f"at second {_runs(numbers[SECOND])}"
-        time += f" ({seconds})"
+        every = time == "every minute" and seconds.startswith("every")
+        time = seconds if every else f"{time} ({seconds})"
     days = _days(allowed[DAY], numbers[WEEKDAY], expression.portable(expr).split()[WEEKDAY])
     words = [time, days or ("every day" if time.startswith("at ") else "")]
     if numbers[MONTH]:
@@ -64,7 +65,7 @@ def _time_of_day(minutes: list[int], hours: list[int]) -> str:
         first, last = (minutes[0], minutes[-1]) if minutes else (0, 59)
         span = f"from {hours[0]:02}:{first:02} to {hours[-1]:02}:{last:02}"
         return f"{cycle or ('every hour' if len(minutes) == 1 else past)} {span}"
-    return f"{cycle or past} in hour {_runs(hours)}"
+    return f"{cycle or past} in hours {_runs(hours)}"
 
 
 def _cycle(values: list[int], size: int, unit: str) -> str:

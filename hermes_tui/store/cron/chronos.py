@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from hermes_tui.model.cron.clock import read_instant
 from hermes_tui.model.errors import Broken, Missing
+from hermes_tui.model.times import relative
 from hermes_tui.store import files
 from hermes_tui.store.config import read_config
 from hermes_tui.store.home import Home
@@ -31,6 +32,12 @@ class Token:
 
     def struck_from(self, text: str) -> str:
         return text.replace(self._secret, "[token]")
+
+    def describe(self, now: float) -> str:
+        if self.expires is None:
+            return f"from {self.source}"
+        verb = "expires" if self.expires > now else "expired"
+        return f"from {self.source}, {verb} {relative(self.expires, now)}"
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Token) and self._secret == other._secret
