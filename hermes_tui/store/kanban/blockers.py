@@ -19,6 +19,7 @@ _RANKS = {
     "running": 6,
     "todo": 7,
 }
+_PARENTS = "CROSS JOIN task_links l ON l.child_id = up.id CROSS JOIN tasks p ON p.id = l.parent_id"
 _CHILDREN = (
     "CROSS JOIN task_links l ON l.parent_id = down.id "
     f"CROSS JOIN tasks c ON c.id = l.child_id WHERE c.status {_OPEN}"
@@ -34,12 +35,11 @@ def first_blockers(
     """
     parents: dict[str, list[str]] = defaultdict(list)
     rows: dict[str, tuple[str, str]] = {}
-    step = "CROSS JOIN task_links l ON l.child_id = up.id CROSS JOIN tasks p ON p.id = l.parent_id"
     for child, parent, status, title in board.rows(
         "WITH RECURSIVE up(id) AS (SELECT value FROM json_each(?) UNION "
-        f"SELECT p.id FROM up {step} WHERE p.status = 'todo' LIMIT ?) "
+        f"SELECT p.id FROM up {_PARENTS} WHERE p.status = 'todo' LIMIT ?) "
         "SELECT up.id, p.id, CAST(p.status AS TEXT), CAST(substr(p.title, 1, 200) AS TEXT) "
-        f"FROM up {step} WHERE p.status {_OPEN}",
+        f"FROM up {_PARENTS} WHERE p.status {_OPEN}",
         (among(task_ids), -1 if reach is None else len(task_ids) + reach),
     ):
         parents[child].append(parent)
@@ -93,6 +93,16 @@ def held_up_to(board: Board, task_ids: Collection[str], most: int) -> dict[str, 
             (most + 1, among(task_ids)),
         )
     )
+
+
+def above(board: Board, task_ids: Collection[str]) -> set[str]:
+    """The tasks, and the open ones that they wait on, directly or not."""
+    rows = board.rows(
+        "WITH RECURSIVE up(id) AS (SELECT value FROM json_each(?) UNION "
+        f"SELECT p.id FROM up {_PARENTS} WHERE p.status {_OPEN}) SELECT id FROM up",
+        (among(task_ids),),
+    )
+    return {row[0] for row in rows}
 
 
 def _ends_first(starts: Iterable[str], edges: Mapping[str, list[str]]) -> Iterator[str]:

@@ -11,7 +11,13 @@ from hermes_tui.model.why import Why
 from hermes_tui.store.home import Home
 from hermes_tui.store.kanban import blockers, queue, why
 from hermes_tui.store.kanban.board import Board
-from hermes_tui.store.kanban.reads import among
+from hermes_tui.store.kanban.reads import AMONG, among
+
+_REREAD_SECONDS = 60
+_MOST_EVENTS = 5000
+_PARKED = "SELECT rowid FROM tasks WHERE status IN ('blocked', 'review')"
+_RESHAPING = ("created", "linked", "completed", "archived", "status", "descendant_invalidated")
+"""Events that change how much the tasks above theirs hold up."""
 
 
 class Item(NamedTuple):
@@ -45,8 +51,64 @@ def read_inbox(home: Home, scene: Scene | None) -> Inbox:
 
 def waiting(board: Board, scene: Scene | None) -> list[Item]:
     """One board's items, in order."""
+    return in_order(_items(board, scene))
+
+
+class Follower:
+    """`waiting` for a board that is asked again after every commit: it reads only what changed.
+
+    Keep one for each board. It returns the same list for as long as nothing differs.
+    """
+
+    def __init__(self) -> None:
+        self._basis: object = None
+        self._last_event = 0
+        self._parked: set[int] = set()
+        self._items: dict[str, Item] = {}
+        self._ordered: list[Item] = []
+
+    def waiting(self, board: Board, scene: Scene | None) -> list[Item]:
+        with board.reading():
+            last_event = board.value("SELECT max(id) FROM task_events") or 0
+            parked = {row[0] for row in board.rows(_PARKED)}
+            # Ages in sentences go out of date, and a few edits leave no event.
+            basis = board, scene, board.now() // _REREAD_SECONDS
+            dirty = None
+            if basis == self._basis and 0 <= last_event - self._last_event <= _MOST_EVENTS:
+                dirty = self._dirty(board, parked ^ self._parked)
+            fresh = {item.task.id: item for item in _items(board, scene, dirty)}
+        self._basis, self._last_event, self._parked = basis, last_event, parked
+        if dirty is None or any(fresh.get(id_) != self._items.get(id_) for id_ in dirty):
+            for task_id in list(self._items) if dirty is None else dirty:
+                self._items.pop(task_id, None)
+            self._items.update(fresh)
+            self._ordered = in_order(self._items.values())
+        return self._ordered
+
+    def _dirty(self, board: Board, moved: set[int]) -> set[str] | None:
+        """The tasks whose item may differ now; None if any may."""
+        events = board.rows(
+            "SELECT task_id, kind FROM task_events WHERE id > ?", (self._last_event,)
+        )
+        found = board.rows(f"SELECT id FROM tasks WHERE rowid {AMONG}", (among(moved),))
+        if len(found) < len(moved) or any(kind == "unlinked" for _, kind in events):
+            return None  # a deleted task or link leaves no trail to those that it held up
+        reshaped = {task_id for task_id, kind in events if kind in _RESHAPING}
+        running = board.rows("SELECT id FROM tasks WHERE status = 'running'")
+        return {
+            *(str(row[0]) for row in (*events, *found, *running)),
+            *(id_ for id_, item in self._items.items() if item.task.status in ("running", "ready")),
+            *(blockers.above(board, reshaped) & self._items.keys()),
+        }
+
+
+def _items(board: Board, scene: Scene | None, only: set[str] | None = None) -> list[Item]:
     with board.reading():
-        tasks = board.select(Task, f"WHERE {_candidates(board)}", brief=True)
+        if only is None:
+            tasks = board.select(Task, f"WHERE {_candidates(board, 't.status')}", brief=True)
+        else:  # the plus keeps SQLite off the index of statuses
+            clause = f"WHERE t.id {AMONG} AND ({_candidates(board, '+t.status')})"
+            tasks = board.select(Task, clause, (among(only),), brief=True)
         whys = why.causes(board, tasks, why.moment_of(board, scene, tasks), turns=False)
         tasks = [task for task in tasks if whys[task.id].needs_person]
         task_ids = [task.id for task in tasks]
@@ -70,7 +132,7 @@ def waiting(board: Board, scene: Scene | None) -> list[Item]:
         items.append(
             Item(slug, task, cause, seen, f"{slug}/{task.id}/{task.status}/{cause.episode}")
         )
-    return in_order(items)
+    return items
 
 
 def in_order(items: Iterable[Item]) -> list[Item]:
@@ -83,12 +145,12 @@ def in_order(items: Iterable[Item]) -> list[Item]:
     )  # fmt: skip
 
 
-def _candidates(board: Board) -> str:
+def _candidates(board: Board, status: str) -> str:
     """Narrows the board in SQL to the tasks that could need a person."""
     terms = [
-        "t.status IN ('blocked', 'review', 'running')",
-        "t.status = 'ready' AND (t.claim_lock NOT NULL OR t.last_failure_error != '')",
+        f"{status} IN ('blocked', 'review', 'running')",
+        f"{status} = 'ready' AND (t.claim_lock NOT NULL OR t.last_failure_error != '')",
     ]
     if "block_recurrences" in board.columns["tasks"]:
-        terms.append(f"t.status = 'triage' AND t.block_recurrences >= {LOOP_LIMIT}")
+        terms.append(f"{status} = 'triage' AND t.block_recurrences >= {LOOP_LIMIT}")
     return " OR ".join(terms)
