@@ -20,6 +20,13 @@ def block(text: object) -> str:
     return _CONTROLS.sub(_picture, str(text).replace("\r\n", "\n")).expandtabs(4)
 
 
+def cells(text: str) -> str:
+    """`text` as part of one screen row: line breaks and tabs are made visible too."""
+    if text.isprintable():
+        return text
+    return _CONTROLS.sub(_picture, text).replace("\n", "␊").replace("\t", " ")
+
+
 def line(text: object, limit: int = 1000) -> str:
     """`text` on one line, cut to `limit` characters."""
     whole = "" if text is None else str(text)

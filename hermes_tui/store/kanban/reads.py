@@ -57,6 +57,11 @@ def events(board: Board, task_id: str, last: int = -1) -> list[Event]:
     return board.select(Event, clause, (task_id, last))[::-1]
 
 
+def newest_events(board: Board, most: int) -> list[Event]:
+    """Of the whole board, newest first."""
+    return board.select(Event, "ORDER BY t.id DESC LIMIT ?", (most,))
+
+
 def runs(board: Board, task_id: str, last: int = -1) -> list[Run]:
     clause = "WHERE t.task_id = ? ORDER BY t.started_at DESC, t.id DESC LIMIT ?"
     return board.select(Run, clause, (task_id, last))[::-1]

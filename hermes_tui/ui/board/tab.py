@@ -1,0 +1,235 @@
+"""The Board tab: its cursor, marks, filter and views."""
+
+import asyncio
+from typing import TYPE_CHECKING
+
+from textual import events
+
+from hermes_tui.model import text
+from hermes_tui.model.errors import Missing, Refused
+from hermes_tui.model.query import Query, parse_query
+from hermes_tui.store.kanban import reads
+from hermes_tui.store.kanban.cards import Card, cards_at, row_of
+from hermes_tui.store.kanban.feed import View
+from hermes_tui.ui.board import render
+from hermes_tui.ui.board.pointer import BoardCanvas
+from hermes_tui.ui.board.source import BoardSource
+from hermes_tui.ui.chrome import Hint, hint_row
+from hermes_tui.ui.draw.lines import Line, centred, plain
+from hermes_tui.ui.session import Session
+from hermes_tui.ui.tab import TaskTab
+
+if TYPE_CHECKING:
+    from hermes_tui.ui.filter_bar import FilterBar
+
+MOST_MARKS = 1000
+FILTER_HELP = "words, an id, @assignee, tenant:name, status:name, body:word"
+
+
+class BoardTab(TaskTab):
+    def __init__(self, session: Session) -> None:
+        self.columns = BoardCanvas(self._rows, self._picture)
+        super().__init__(self.columns)
+        self.source = BoardSource(session, session.view)
+        self.marks: dict[str, Card] = {}
+        self._filter: FilterBar | None = None
+        self._sorting: asyncio.Task[None] | None = None
+
+    @property
+    def card(self) -> Card | None:
+        return self.source.card
+
+    def targets(self) -> list[Card]:
+        return list(self.marks.values()) or super().targets()
+
+    async def reload(self) -> None:
+        self.source.expire()
+        await asyncio.wait([self.request()])
+
+    async def read(self) -> None:
+        source = self.source
+        await source.read_lanes()
+        if self.listing.size:
+            source.viewport.resize(*self.listing.size)
+        job = self.pane.job
+        detail = await source.read_cards(lambda board, card: job(card.task.id)(board))
+        self.pane.take(detail)
+        self.marks |= {c.task.id: c for c in source.cards.values() if c.task.id in self.marks}
+        if self._filter:
+            found = sum(map(len, source.viewport.lanes.values()))
+            self._filter.say(text.count(found, "task"))
+        if source.unchecked and (self._sorting is None or self._sorting.done()):
+            # Only a fresh sort finds a change that left no event and is out of view.
+            self._sort(after=0.5 + 100 * source.sort_cost, idle=True)
+
+    async def acted(self, done: list[Card]) -> None:
+        for card in done:
+            self.marks.pop(card.task.id, None)
+        await self.reload()
+        self.source.viewport.reveal()
+        await self.moved()
+
+    def forget_board(self) -> None:
+        if self._sorting:
+            self._sorting.cancel()
+        self.source = BoardSource(self.app.session, self.source.view)
+        self.marks.clear()
+        self.pane.take(None)
+
+    async def jump(self, task_id: str) -> None:
+        """Put the cursor on a task, widening the view if it hides the task."""
+        session = self.app.session
+        task, row = await session.read(lambda b: (reads.task(b, task_id), row_of(b, task_id)))
+        await self.reload()
+        if row is not None and not self.source.viewport.locate(row):
+            if self._filter:
+                self._filter.close(keep=False)
+            archived = self.source.view.archived or task.status == "archived"
+            await asyncio.wait([self._show(View(archived=archived))])
+            self.source.viewport.locate(row)
+        self.source.viewport.reveal()
+        await asyncio.wait([self.request()])
+
+    def move_cursor(self, rows: int) -> None:
+        self.source.viewport.step(rows)
+
+    def page_rows(self) -> int:
+        view = self.source.viewport
+        return super().page_rows() if self.pane.enlarged else max(2, view.capacity(view.lane))
+
+    async def do_left(self) -> None:
+        await self._side(-1)
+
+    async def do_right(self) -> None:
+        await self._side(1)
+
+    async def _side(self, direction: int) -> None:
+        if self.pane.enlarged:
+            self.pane.turn(direction)
+        else:
+            self.source.viewport.side(direction)
+            await self.moved()
+
+    def do_back(self) -> None:
+        if self.pane.enlarged:
+            super().do_back()
+        elif self.marks:
+            self.marks.clear()
+            self.repaint()
+        elif self._filter:
+            self._filter.close(keep=False)
+
+    async def do_mark(self) -> None:
+        await self.settled()
+        if card := self.subject:
+            if self.marks.pop(card.task.id, None) is None:
+                self.marks[card.task.id] = card
+            await self.move(1)
+
+    async def do_mark_lane(self) -> None:
+        view, session = self.source.viewport, self.app.session
+        rows = view.lanes.get(view.lane, ())
+        if len(rows) > MOST_MARKS:
+            raise Refused(f"At most {MOST_MARKS:,} cards are marked at once; filter them first.")
+        cards = await session.read_aside(lambda board: cards_at(board, rows, session.scene))
+        lane = {cards[row].task.id: cards[row] for row in rows if row in cards}
+        if lane.keys() <= self.marks.keys():
+            self.marks = {id: card for id, card in self.marks.items() if id not in lane}
+        else:
+            self.marks |= lane
+        self.repaint()
+
+    def do_lanes(self) -> None:
+        by_assignee = not self.source.view.by_assignee
+        self._show(self.source.view._replace(by_assignee=by_assignee))
+        self.app.remember(lanes="assignee" if by_assignee else "status")
+
+    def do_archived(self) -> None:
+        archived = not self.source.view.archived
+        self._show(self.source.view._replace(archived=archived))
+        self.app.remember(archived=archived)
+
+    async def do_filter(self) -> None:
+        from hermes_tui.ui.filter_bar import FilterBar
+
+        if self._filter is None:
+            self._filter = FilterBar(FILTER_HELP, self._filter_by)
+            await self.mount(self._filter, before=0)
+        if self.pane.enlarged:
+            self.do_open()
+        self._filter.open()
+        self.app.repaint_chrome()
+
+    async def take_key(self, event: events.Key) -> bool | None:
+        return await self._filter.take_key(event) if self._filter else None
+
+    def hints(self) -> list[Hint] | None:
+        return self._filter.hints() if self._filter else None
+
+    def _filter_by(self, typed: str) -> None:
+        self.app.repaint_chrome()
+        if (query := parse_query(typed)) != self.source.view.query:
+            self._show(self.source.view._replace(query=query))
+
+    def _show(self, view: View) -> "asyncio.Task[None]":
+        self.source.view = view
+        return self._sort()
+
+    def _sort(self, after: float = 0, *, idle: bool = False) -> "asyncio.Task[None]":
+        async def sort() -> None:
+            await asyncio.sleep(after)
+            await self.source.sort()
+            await asyncio.wait([self.request()])
+            if not idle:
+                self.source.viewport.reveal()
+            self._sorting = None
+            self.request()
+
+        if self._sorting:
+            self._sorting.cancel()
+        self._sorting = self.app.spawn(sort(), endless=idle, quiet=True)
+        return self._sorting
+
+    def on_board_canvas_moved(self) -> None:
+        self.request()
+
+    def on_board_canvas_opened(self) -> None:
+        self.do_open()
+
+    def on_board_canvas_dropped(self, message: BoardCanvas.Dropped) -> None:
+        from hermes_tui.ui.tasks.moves import drop
+
+        if card := self.source.cards.get(message.row):
+            cards = self.targets() if card.task.id in self.marks else [card]
+            self.app.spawn(drop(self.app, cards, message.lane, self._picture().by_assignee))
+
+    def _picture(self) -> render.Picture:
+        source = self.source
+        by_assignee = source.feed is not None and source.feed.view.by_assignee
+        now = source.session.clock()
+        return render.Picture(
+            source.viewport, source.cards, self.marks, now, by_assignee, self.columns.drop
+        )
+
+    def _rows(self, width: int, height: int) -> list[Line]:
+        if self.source.viewport.resize(width, height):
+            self.request()
+        if self.source.viewport.row is not None:
+            return render.board(self._picture(), width)
+        return centred(self._nothing(), width, height)
+
+    def _nothing(self) -> list[Line]:
+        """What stands in place of the columns. A board that cannot be read is never "empty"."""
+        problem, keys, feed = self.app.session.live.problem, self.app.keymap, self.source.feed
+        if isinstance(problem, Missing):
+            offer = Hint(keys.shown("new"), "Create a board there")
+            return [plain(problem, "soft"), (), hint_row([offer])]
+        if problem:
+            return [(("The board cannot be read", "bold alert"),), (), plain(problem, "soft")]
+        if feed is None:
+            return []
+        if feed.view.query != Query():
+            return [(("No task matches the filter.", "soft"),)]
+        offers = [Hint(keys.shown("new"), "New task"), Hint(keys.shown("new_swarm"), "New swarm")]
+        nothing = "No task is open." if feed.view.by_assignee else "No tasks yet."
+        return [((nothing, "soft"),), (), hint_row(offers)]

@@ -1,0 +1,176 @@
+"""The detail pane: one task, a page at a time."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import closing
+from typing import TYPE_CHECKING
+
+from textual import events
+
+from hermes_tui.model.errors import Failure, Refused
+from hermes_tui.store.kanban import logs
+from hermes_tui.store.kanban.board import Board
+from hermes_tui.store.kanban.cards import Card
+from hermes_tui.store.kanban.detail import PAGES, Detail, read_detail
+from hermes_tui.ui.detail.pages import page_rows
+from hermes_tui.ui.draw import task as draw
+from hermes_tui.ui.draw.canvas import Canvas
+from hermes_tui.ui.draw.lines import Line, clip, frame, joined, padded, paragraphs, width_of
+from hermes_tui.ui.draw.scroll import Scroll
+
+if TYPE_CHECKING:
+    from hermes_tui.ui.app import HermesApp
+    from hermes_tui.ui.detail.log import LogTail
+
+FIRST_ENTRIES = 60
+LOG_POLL = 0.2
+
+
+class DetailPane(Canvas):
+    """The tab reads for it, with `job`, and hands it the result; only a log it follows itself."""
+
+    app: "HermesApp"
+
+    def __init__(self, ask_again: Callable[[], object]) -> None:
+        super().__init__(self._rows)
+        self.page = PAGES[0]
+        self.detail: Detail | None = None
+        self.enlarged = False
+        self._ask_again = ask_again
+        self._entries = FIRST_ENTRIES
+        self._scroll = Scroll()
+        self._filled_for: int | None = None
+        self._page_at: list[tuple[int, str]] = []
+        self._log: LogTail | None = None
+        self._log_problem = ""
+        self._following: asyncio.Task[None] | None = None
+
+    def job(self, task_id: str) -> Callable[[Board], Detail | None]:
+        same = self.detail is not None and self.detail.card.task.id == task_id
+        page, scene = self.page, self.app.session.scene
+        entries = self._entries = self._entries if same else FIRST_ENTRIES
+
+        def read(board: Board) -> Detail | None:
+            try:
+                return read_detail(board, task_id, scene, page, entries)
+            except Refused:  # deleted since its card was read
+                return None
+
+        return read
+
+    def take(self, detail: Detail | None) -> None:
+        before, self.detail = self.detail, detail
+        if _place(before) != _place(detail):
+            self._scroll.top = 0
+            self._follow(detail.card if detail and detail.page == "log" else None)
+        self._filled_for = None
+
+    def turn(self, pages: int) -> None:
+        self._turn_to(PAGES[(PAGES.index(self.page) + pages) % len(PAGES)])
+
+    def move(self, rows: int) -> None:
+        self._scroll.by(-rows if self._log else rows)  # a log's rows count from its end
+        self.repaint()
+        if self.detail and self.detail.more and self._scroll.near_end(self.size.height):
+            self._entries *= 4
+            self.detail = self.detail._replace(more=False)
+            self._ask_again()
+
+    def on_mouse_scroll_down(self) -> None:
+        self.move(2)
+
+    def on_mouse_scroll_up(self) -> None:
+        self.move(-2)
+
+    def on_click(self, event: events.Click) -> None:
+        if event.y == 0 and (pages := [page for x, page in self._page_at if x <= event.x]):
+            self._turn_to(pages[-1])
+
+    def _turn_to(self, page: str) -> None:
+        self.page, self._entries = page, FIRST_ENTRIES
+        self._ask_again()
+
+    def _follow(self, card: Card | None) -> None:
+        if self._following:
+            self._following.cancel()
+        self._log, self._log_problem = None, ""
+        self._following = card and self.app.spawn(self._tail(card), endless=True)
+
+    async def _tail(self, card: Card) -> None:
+        from hermes_tui.ui.detail.log import LogTail
+
+        try:
+            path = logs.log_path(self.app.session.home.board(card.slug), card.task.id)
+            with closing(LogTail(path)) as log:
+                added: int | None = await asyncio.to_thread(log.poll) or 0
+                self._log = log
+                while True:
+                    if added is not None:
+                        self._scroll.by(added if self._scroll.top else 0)
+                        self._filled_for = None
+                        self.repaint()
+                    await asyncio.sleep(LOG_POLL)
+                    added = await asyncio.to_thread(log.poll)
+        except Failure as failure:
+            self._log, self._log_problem, self._filled_for = None, str(failure), None
+            self.repaint()
+
+    def _rows(self, width: int, height: int) -> list[Line]:
+        detail = self.detail
+        if detail is None:
+            return frame([], width, height)
+        if self._filled_for != width:
+            self._filled_for = width
+            self._fill(detail, width - 4)
+        rows, bar = self._scroll.window(height - 2), self._scroll.thumb(height - 2)
+        if self._log and self._log.lines:
+            rows, bar = rows[::-1], range(height - 2 - bar.stop, height - 2 - bar.start)
+        task = detail.card.task
+        pages = self._pages(detail, width)
+        name = ((f"{task.id}  ", "accent"), *draw.title(task, "bold"))
+        return frame(
+            padded(rows, width),
+            width,
+            height,
+            clip(name, width - width_of(pages) - 6),
+            corner=pages,
+            foot=self._foot(),
+            border="accent" if self.enlarged else "faint",
+            thumb=bar,
+        )
+
+    def _fill(self, detail: Detail, width: int) -> None:
+        if detail.page != "log":
+            self._scroll.refill(page_rows(detail, width, self.app.session.clock()))
+        elif self._log and self._log.lines:
+            self._scroll.refill(self._log.rows_from_end(width))
+        else:
+            nothing = f"No worker has written {self._log.path} yet." if self._log else ""
+            self._scroll.refill(paragraphs(self._log_problem or nothing, width, "dim"))
+
+    def _pages(self, detail: Detail, width: int) -> Line:
+        """The names of the pages; where they would crowd out the title, only the open one."""
+        labels: dict[str, Line] = {}
+        for page in PAGES:
+            count = detail.counts.get(page) if width >= 110 else 0
+            name = page.title() + (f" {count:,}" if count else "")
+            if page == detail.page:
+                labels[page] = ((name, "bold accent underline"),)
+            elif width >= 80:
+                labels[page] = ((name, "dim"),)
+        row = joined(labels.values(), draw.DOT if width >= 110 else (" ", ""))
+        gap = 3 if width >= 110 else 1
+        x, self._page_at = width - 2 - width_of(row), []
+        for page, label in labels.items():
+            self._page_at.append((x, page))
+            x += width_of(label) + gap
+        return row
+
+    def _foot(self) -> Line:
+        keys = self.app.keymap
+        size = "shrink" if self.enlarged else "enlarge"
+        return ((f"{keys.shown('next_page')} page · {keys.shown('open')} {size}", "dim"),)
+
+
+def _place(detail: Detail | None) -> tuple[str, str, str] | None:
+    return detail and (detail.card.slug, detail.card.task.id, detail.page)

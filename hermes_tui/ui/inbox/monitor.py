@@ -1,0 +1,93 @@
+"""Follows what waits on a person on all boards, for the Inbox tab, its badge and the alerts."""
+
+import asyncio
+import time
+from typing import TYPE_CHECKING
+
+from hermes_tui.store.kanban.inbox import Item, in_order
+from hermes_tui.store.kanban.inbox_feed import InboxFeed, Waiting
+from hermes_tui.store.watch import Watcher
+from hermes_tui.ui.inbox import alerts
+from hermes_tui.ui.inbox.tab import InboxTab
+
+if TYPE_CHECKING:
+    from hermes_tui.ui.app import HermesApp
+
+SETTLE = 0.3
+"""A second look follows a file event, since the commit may not have been visible yet."""
+
+
+class InboxMonitor:
+    def __init__(self, app: "HermesApp") -> None:
+        self.app = app
+        self.items: list[Item] | None = None
+        """None until the boards have been read."""
+        self.problems: list[str] = []
+        self.boards = 1
+        self._feed = InboxFeed(app.session.home, app.session.clock)
+        self._by_board: dict[str, Waiting] = {}
+        self._newcomers = alerts.Newcomers()
+        self._hint = asyncio.Event()
+        self._tab: InboxTab | None = None
+
+    def tab(self) -> InboxTab:
+        self._tab = InboxTab(self)
+        return self._tab
+
+    async def run(self) -> None:
+        loop = asyncio.get_running_loop()
+        watcher = Watcher(
+            self._feed.targets,
+            lambda from_file: loop.call_soon_threadsafe(self._wake, from_file),
+            step_ms=100,
+            quiet=5,
+        )
+        watcher.start()
+        self.app.on_board_change.append(self._hint.set)
+        try:
+            while True:
+                self._hint.clear()
+                started = time.monotonic()
+                await self.refresh()
+                # While the tab is hidden only a count depends on this, so it takes less time.
+                rest = 1 if self.app.tab is self._tab else 8
+                await asyncio.sleep(min(1.0, rest * (time.monotonic() - started)))
+                await self._hint.wait()
+        finally:
+            watcher.stop()
+            self._feed.close()
+
+    def _wake(self, from_file: bool) -> None:
+        self._hint.set()
+        if from_file:
+            asyncio.get_running_loop().call_later(SETTLE, self._hint.set)
+
+    async def refresh(self) -> None:
+        by_board = await asyncio.to_thread(self._feed.read, self.app.session.scene)
+        before, self._by_board = self._by_board, by_board
+        if self.items is not None and by_board == before:
+            return
+        news = [
+            item
+            for slug, waiting in by_board.items()
+            if not waiting.problem and waiting != before.get(slug)
+            for item in self._newcomers.among(slug, waiting.items, quietly=self.items is None)
+        ]
+        self.items = in_order(item for waiting in by_board.values() for item in waiting.items)
+        self.problems = [waiting.problem for waiting in by_board.values() if waiting.problem]
+        self.boards = len(by_board)
+        self._tell(len(self.items), news)
+        if self.app.tab is self._tab:
+            self._tab.request()
+
+    def _tell(self, count: int, news: list[Item]) -> None:
+        app = self.app
+        badge = (f"{count:,}" if count else "") + ("?" if self.problems else "")
+        if badge != app.header.badges.get("inbox", (None,))[0]:
+            app.send_to_terminal(alerts.window_title(count))
+        app.set_badge("inbox", badge, "alert" if self.problems else "bold ask")
+        if news:
+            message = alerts.announcement(news)
+            app.send_to_terminal(alerts.notification(message, app.session.home.env))
+            if app.tab is not self._tab:
+                app.notify(message, title="Needs you", severity="warning", markup=False)

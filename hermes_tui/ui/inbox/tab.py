@@ -1,0 +1,137 @@
+"""The Inbox tab: everything that waits on a person, on all boards."""
+
+import asyncio
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from textual import events
+
+from hermes_tui.model import text
+from hermes_tui.model.errors import Failure
+from hermes_tui.store.kanban.cards import Card
+from hermes_tui.store.kanban.inbox import Item
+from hermes_tui.ui.draw.canvas import Canvas
+from hermes_tui.ui.draw.lines import Line, Span, centred, fit, frame, scrolled, thumb
+from hermes_tui.ui.inbox import render
+from hermes_tui.ui.tab import TaskTab
+
+if TYPE_CHECKING:
+    from hermes_tui.ui.inbox.monitor import InboxMonitor
+
+
+class InboxTab(TaskTab):
+    def __init__(self, monitor: "InboxMonitor") -> None:
+        super().__init__(Canvas(self._rows))
+        self._monitor = monitor
+        self._items: list[Item] = []
+        self._at = self._top = 0
+
+    @property
+    def card(self) -> Card | None:
+        return _card(self._items[self._at]) if self._items else None
+
+    async def reload(self) -> None:
+        await asyncio.wait([self.request()])
+
+    async def read(self) -> None:
+        if len(self.app.screen_stack) == 1:  # the order holds still while someone types
+            self._take_items()
+        card, detail = self.card, None
+        if card:
+            with suppress(Failure):  # the banner names the board that cannot be read
+                detail = await self.app.session.read(self.pane.job(card.task.id), card.slug)
+        self.pane.take(detail)
+
+    async def acted(self, done: list[Card]) -> None:
+        await self._monitor.refresh()
+        self._take_items()
+        await self.reload()
+
+    def _take_items(self) -> None:
+        """The cursor stays on its task; if that has gone, it goes to the one that followed."""
+        before, self._items = self._items, self._monitor.items or []
+        if before is self._items:
+            return
+        places = {(item.board, item.task.id): at for at, item in enumerate(self._items)}
+        nearest = (*before[self._at :], *before[: self._at][::-1])
+        keys = ((item.board, item.task.id) for item in nearest)
+        at = next((places[key] for key in keys if key in places), 0)
+        if self._top:
+            self._top = max(0, self._top + at - self._at)
+        self._at = at
+
+    def banner(self) -> Span | None:
+        problems = self._monitor.problems
+        return (f"The inbox is incomplete. {' '.join(problems)}", "alert") if problems else None
+
+    def move_cursor(self, rows: int) -> None:
+        self._at = max(0, min(self._at + rows, len(self._items) - 1))
+
+    def page_rows(self) -> int:
+        return super().page_rows() if self.pane.enlarged else self._fitting()
+
+    async def do_right(self) -> None:
+        if self.pane.enlarged:
+            self.pane.turn(1)
+        elif card := self.card:
+            await self.app.jump(card.task.id, card.slug)
+
+    def do_left(self) -> None:
+        if self.pane.enlarged:
+            self.pane.turn(-1)
+
+    async def on_click(self, event: events.Click) -> None:
+        if event.widget is self.listing:
+            nth = (event.screen_y - self.listing.region.y - 1) // self._pitch()
+            if 0 <= nth < self._fitting():
+                await self.move(self._top + nth - self._at)
+
+    async def on_mouse_scroll_down(self, event: events.MouseScrollDown) -> None:
+        if event.widget is self.listing:
+            await self.move(1)
+
+    async def on_mouse_scroll_up(self, event: events.MouseScrollUp) -> None:
+        if event.widget is self.listing:
+            await self.move(-1)
+
+    def _pitch(self) -> int:
+        return render.pitch(self.listing.size.height)
+
+    def _fitting(self) -> int:
+        return max(1, (self.listing.size.height + self._pitch() - 4) // self._pitch())
+
+    def _rows(self, width: int, height: int) -> list[Line]:
+        items, monitor = self._items, self._monitor
+        if not items:
+            return centred([self._nothing()], width, height)
+        shown, now = self._fitting(), self.app.session.clock()
+        top = self._top = scrolled(self._top, self._at, shown, len(items))
+        rows: list[Line] = []
+        for at, item in enumerate(items[top : top + shown], top):
+            rows += render.item_rows(
+                _card(item), width - 2, now, selected=at == self._at, board=monitor.boards > 1
+            )
+            rows += [fit((), width - 2)] * (self._pitch() - 2)
+        return frame(
+            rows,
+            width,
+            height,
+            ((f"Waiting on you {len(items):,}", "bold ask"),),
+            corner=(("most work held up first", "dim"),),
+            foot=((f"{self._at + 1:,}/{len(items):,}", "dim"),),
+            border="ask",
+            thumb=thumb(top, shown, len(items), height - 2),
+        )
+
+    def _nothing(self) -> Line:
+        monitor = self._monitor
+        if monitor.items is None or monitor.items:
+            return (("Reading the boards…", "dim"),)
+        if monitor.problems:
+            return (("Nothing waits on you on the boards that could be read.", "soft"),)
+        where = text.count(monitor.boards, "board")
+        return (("✓ ", "good"), (f"Nothing waits on you, on {where}.", "soft"))
+
+
+def _card(item: Item) -> Card:
+    return Card(item.board, item.task, item.why, item.seen)

@@ -1,0 +1,111 @@
+"""What the app works on: the home, the open board, and the ways to read and write any board.
+
+This does not import Textual, so that the board can be sorted while Textual loads.
+"""
+
+import asyncio
+import time
+from collections.abc import Callable
+from typing import TypeVar
+
+from hermes_tui.model.errors import Busy, Failure
+from hermes_tui.store.config import Config
+from hermes_tui.store.home import Home
+from hermes_tui.store.kanban.board import Board
+from hermes_tui.store.kanban.feed import Feed, View
+from hermes_tui.store.kanban.scene import Scene
+from hermes_tui.store.settings import read_settings, settings_path
+from hermes_tui.ui.live import LiveBoard
+
+T = TypeVar("T")
+
+LOCK_PATIENCE = 120.0
+"""As long as Hermes itself waits for the write lock."""
+
+
+class Session:
+    def __init__(
+        self, home: Home, slug: str | None = None, clock: Callable[[], float] = time.time
+    ) -> None:
+        self.home = home
+        self.clock = clock
+        self.live = LiveBoard(home, slug, clock)
+        self.scene: Scene | None = None
+        """What lies outside the database; None until it has been surveyed."""
+        self.complaints: list[str] = []
+        """Faults in the settings, to be told once the screen is up."""
+        self.last_written: str | None = None
+        self.first_feed: asyncio.Future[Feed] | None = None
+        self.settings = Config(settings_path(home), {}, home.env)
+        self.view, self.theme = View(), "dark"
+        try:
+            self.settings = read_settings(home)
+            by_assignee = _choice(self.settings, "view.lanes", "status", "assignee") == "assignee"
+            archived = self.settings.flag("view.archived", False)
+            self.view = View(archived=archived, by_assignee=by_assignee)
+            self.theme = _choice(self.settings, "view.theme", "dark", "light")
+        except Failure as failure:
+            self.complaints.append(str(failure))
+
+    @property
+    def slug(self) -> str:
+        return self.live.paths.slug
+
+    @property
+    def profiles(self) -> tuple[str, ...]:
+        return self.scene.profiles if self.scene else tuple(self.home.profiles())
+
+    async def prefetch(self) -> None:
+        """Set the board's thread sorting, and return while it works."""
+        await self.live.check()
+        self.first_feed = asyncio.ensure_future(self.live.read(lambda b: Feed(b, self.view)))
+        await asyncio.sleep(0)
+
+    async def read(self, job: Callable[[Board], T], slug: str | None = None) -> T:
+        """For quick reads. They queue behind one another on the open board's thread."""
+        if slug in (None, self.slug):
+            return await self.live.read(job)
+        return await self.read_aside(job, slug)
+
+    async def read_aside(self, job: Callable[[Board], T], slug: str | None = None) -> T:
+        """For slow reads: a thread and connection of their own, interrupted if cancelled."""
+        opened: list[Board] = []
+        slug = slug or self.slug
+
+        def run() -> T:
+            with Board(self.home, slug, wait=2, clock=self.clock) as board, board.reading():
+                opened.append(board)
+                return job(board)
+
+        try:
+            return await asyncio.to_thread(run)
+        except asyncio.CancelledError:
+            for board in opened:
+                board.interrupt()
+            raise
+
+    async def write(self, operation: Callable[[Board], T], slug: str | None = None) -> T:
+        """Run one store operation off the event loop.
+
+        It waits for the lock in short turns, so that quitting is never held up.
+        """
+        slug = self.last_written = slug or self.slug
+
+        def run() -> T:
+            with Board(self.home, slug, write=True, wait=0.5, clock=self.clock) as board:
+                return operation(board)
+
+        deadline = time.monotonic() + LOCK_PATIENCE
+        while True:
+            try:
+                return await asyncio.to_thread(run)
+            except Busy:
+                if time.monotonic() > deadline:
+                    raise
+
+
+def _choice(settings: Config, key: str, *choices: str) -> str:
+    value = settings.text(key, choices[0]).lower()
+    if value not in choices:
+        raise Failure(f"{key} in {settings.path} must be {' or '.join(choices)}.")
+    return value
