@@ -44,9 +44,9 @@ def build(kind: type[Record], rows: Iterable[tuple[Any, ...]]) -> list[Record]:
 def _misfits(kind: Any, types: tuple[type, ...]) -> list[tuple[int, str, bool, Any]]:
     """The index, name, textuality and default of each field that cannot hold its value's type."""
     misfits = []
-    for i, (found, (name, hint)) in enumerate(
-        zip(types, kind.__annotations__.items(), strict=False)
-    ):
+    for i, found in enumerate(types):
+        name = kind._fields[i]
+        hint = kind.__annotations__[name]
         allowed = get_args(hint) or (hint,)
         if found not in allowed:
             misfits.append((i, name, str in allowed, kind._field_defaults[name]))

@@ -7,6 +7,7 @@ After each one, both must have accepted or refused it, and every row of every ta
 import json
 import random
 from collections import Counter
+from pathlib import Path
 
 from hermes_tui.model.errors import Refused
 from hermes_tui.model.new_task import NewTask
@@ -241,6 +242,7 @@ def play(board, name, given):
 
 def test_tables_and_events_equal_those_of_hermes(hermes, tmp_path):
     outcomes, kinds, now = Counter(), set(), [1_800_000_000]
+    manual = (Path(__file__).parents[2] / "docs" / "hermes-compatibility.md").read_text()
     with hermes.start(ORACLE) as oracle:
 
         def ask(name, arguments):
@@ -256,7 +258,8 @@ def test_tables_and_events_equal_those_of_hermes(hermes, tmp_path):
                 for step in range(STEPS):
                     now[0] += rng.choice((0, 1, 60))
                     operation = random_operation(rng, ours)
-                    if listed_difference(ours, *operation):
+                    if entry := listed_difference(ours, *operation):
+                        assert f"| {entry} |" in manual
                         outcomes["left out"] += 1
                         continue
                     # Sweeping both after each step leaves Hermes's own sweeps only the children.

@@ -219,6 +219,14 @@ def test_a_failed_gate_holds_the_synthesizer(board, gate, lands):
         assert blocking.unblock(board, swarm.synthesizer_id).task.status == "ready"
 
 
+def test_a_verdict_corrected_to_fail_takes_the_synthesizer_back(board):
+    swarm = swarms.create(board, "Goal", [Worker("a", "Look")], verifier="v", synthesizer="s")
+    for task in (*swarm.worker_ids, swarm.verifier_id):
+        completion.complete(board, task)
+    completion.edit_result(board, swarm.verifier_id, "Wrong after all", metadata={"gate": "fail"})
+    assert status(board, swarm.synthesizer_id) == "blocked"
+
+
 def test_clearing_an_error_keeps_the_count(board):
     task = add(board)
     force(board, task, last_failure_error="fix-author-page", consecutive_failures=1)

@@ -50,8 +50,7 @@ def promote_free(board: Board, task_ids: list[str]) -> list[str]:
         f"WHERE {_FREE} ORDER BY t.rowid",
         (reads.among(task_ids),),
     ):
-        gave_up = newest_event(board, task_id, "gave_up") if status == "blocked" else None
-        if gave_up and gave_up.data.get("sticky"):
+        if status == "blocked" and _sticks(board, task_id):
             continue
         target = resumes(board, task_id)
         writes.update(board, "tasks", task_id, {"status": target})
@@ -59,6 +58,13 @@ def promote_free(board: Board, task_ids: list[str]) -> list[str]:
         writes.append_event(board, task_id, "promoted", payload)
         promoted.append(task_id)
     return promoted
+
+
+def _sticks(board: Board, task_id: str) -> bool:
+    """Whether Hermes would leave the breaker's block to a person all the same."""
+    gave_up = newest_event(board, task_id, "gave_up")
+    hold = newest_event(board, task_id, "blocked", "unblocked")
+    return bool((gave_up and gave_up.data.get("sticky")) or (hold and hold.kind == "blocked"))
 
 
 def child_ids(board: Board, parent_id: str) -> list[str]:

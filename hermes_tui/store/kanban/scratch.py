@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -11,6 +12,17 @@ from hermes_tui.model.errors import Failure
 from hermes_tui.model.task import FINISHED, Task
 from hermes_tui.store.kanban import reads, stopping
 from hermes_tui.store.kanban.board import Board
+
+_OPEN_CHILD = """
+    SELECT 1 FROM task_links l CROSS JOIN tasks c ON c.id = l.child_id
+    WHERE l.parent_id = ? AND c.status NOT IN ('done', 'archived') LIMIT 1"""
+_PATHS_IN_USE = """
+    WITH unfinished AS (
+        SELECT id, workspace_path FROM tasks
+        WHERE rowid IN (SELECT rowid FROM tasks WHERE status NOT IN ('done', 'archived')))
+    SELECT workspace_path FROM unfinished WHERE workspace_path IS NOT NULL
+    UNION SELECT p.workspace_path FROM unfinished u CROSS JOIN task_links l ON l.child_id = u.id
+    CROSS JOIN tasks p ON p.id = l.parent_id WHERE p.workspace_path IS NOT NULL"""
 
 
 def keep_artifacts(board: Board, task: Task, metadata: dict[str, Any], prose: str) -> None:
@@ -50,41 +62,40 @@ def clean_up(board: Board, task: Task) -> None:
         "WHERE l.child_id = ?",
         (task.id,),
     )
-    for path in {task.workspace_path, *(row[0] for row in paths)}:
-        if path:
-            board.after_commit(partial(_remove, board, os.path.basename(str(path).rstrip("/"))))
+    used = filter(None, [task.workspace_path, *(row[0] for row in paths)])
+    if owner_ids := {os.path.basename(str(path).rstrip("/")) for path in used}:
+        board.after_commit(partial(_remove, board, owner_ids))
 
 
-def _remove(board: Board, owner_id: str) -> None:
+def _remove(board: Board, owner_ids: set[str]) -> None:
     with suppress(Failure, OSError):  # the task is done either way, and `gc` gets the rest
-        owner = reads.find(board, owner_id, brief=True)
-        if owner and (folder := removable(board, owner)):
+        for folder in removable_among(board, reads.tasks(board, owner_ids).values()):
             import shutil
 
             shutil.rmtree(folder, ignore_errors=True)
 
 
 def removable(board: Board, owner: Task) -> Path | None:
-    """The folder that was made for `owner`, if it has finished and nothing open needs it."""
-    folder = _scratch_folder(board, owner)
-    made_for_it = folder == Path(os.path.realpath(board.paths.workspaces)) / owner.id
-    if not (folder and made_for_it and os.path.isdir(folder)):
-        return None
-    if owner.status not in FINISHED or stopping.find_worker(board, owner):
-        return None
-    needed = board.value(
-        """SELECT 1 FROM task_links l CROSS JOIN tasks c ON c.id = l.child_id
-        WHERE l.parent_id = :id AND c.status NOT IN ('done', 'archived')
-        UNION ALL
-        SELECT 1 FROM tasks t
-        WHERE t.rowid IN (SELECT rowid FROM tasks WHERE status NOT IN ('done', 'archived'))
-        AND (instr(t.workspace_path, :id) OR EXISTS (
-            SELECT 1 FROM task_links l CROSS JOIN tasks p ON p.id = l.parent_id
-            WHERE l.child_id = t.id AND instr(p.workspace_path, :id)))
-        LIMIT 1""",
-        {"id": owner.id},
-    )
-    return None if needed else folder
+    return next(iter(removable_among(board, [owner])), None)
+
+
+def removable_among(board: Board, owners: Iterable[Task]) -> list[Path]:
+    """The folders that were made for `owners`, have been finished with, and nothing open needs."""
+    root = Path(os.path.realpath(board.paths.workspaces))
+    folders = [
+        root / owner.id
+        for owner in owners
+        if owner.status in FINISHED
+        and _scratch_folder(board, owner) == root / owner.id
+        and os.path.isdir(root / owner.id)
+        and not board.value(_OPEN_CHILD, (owner.id,))
+        and not stopping.find_worker(board, owner)
+    ]
+    if not folders:
+        return []
+    # By name, so that it does not matter through which symlink a task reaches the folder.
+    in_use = {part for (path,) in board.rows(_PATHS_IN_USE) for part in str(path).split("/")}
+    return [folder for folder in folders if folder.name not in in_use]
 
 
 def _scratch_folder(board: Board, task: Task) -> Path | None:

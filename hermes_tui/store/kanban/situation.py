@@ -38,9 +38,8 @@ def phase(board: Board, task: Task) -> str:
         "AND instr(payload, 'source_status') LIMIT 1",
         (task.current_run_id,),
     )
-    return (
-        "review" if claimed and json_object(claimed).get("source_status") == "review" else "ready"
-    )
+    source = json_object(claimed).get("source_status") if claimed else None
+    return "review" if source == "review" else "ready"
 
 
 def resumes(board: Board, task_id: str) -> str:

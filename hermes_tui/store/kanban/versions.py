@@ -12,6 +12,12 @@ _NEWER = Features("newer", newer=True, review_requests=True)
 _0_19 = Features()
 _0_16 = Features("0.16", loop_breaker=False)
 _0_13 = _0_16._replace(version="0.13", scheduling=False, attachments=False, review_verdicts=False)
+# No index leads to a kind of event, so it looks at the tasks in review and at recent events.
+_REVIEW_SEEN = """
+    SELECT 1 FROM tasks t CROSS JOIN task_events e ON e.task_id = t.id
+    WHERE t.status = 'review' AND e.kind = 'review_requested'
+    UNION ALL SELECT 1 FROM task_events
+    WHERE id > (SELECT max(id) - 10000 FROM task_events) AND kind = 'review_requested' LIMIT 1"""
 
 # Keys that an event's payload gained, by the column that arrived with them.
 _LATER_KEYS = {
@@ -43,9 +49,7 @@ def features(board: Board) -> Features:
         return _NEWER
     if not columns.isdisjoint(_AFTER_0_19):
         # A release in between has the review flow only if it has been seen to use it.
-        used = bool(
-            board.value("SELECT 1 FROM task_events WHERE kind = 'review_requested' LIMIT 1")
-        )
+        used = bool(board.value(_REVIEW_SEEN))
         return Features("0.19+", review_requests=used, review_verdicts=used)
     if "block_kind" in columns:
         return _0_19
