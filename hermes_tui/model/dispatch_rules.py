@@ -37,7 +37,6 @@ class Rules(NamedTuple):
     profiles: frozenset[str] = frozenset({"default"})
     """The assignees that it can start."""
     interval: int = 60
-    claim_ttl: int = 900
     crash_grace: int = 30
     stale_timeout: int = 14400
     rate_limit_cooldown: int = 300
@@ -79,7 +78,7 @@ def memory_level(available: int, total: int) -> Memory:
 
 
 def breaker_limit(task: Task, rules: Rules, *, crashed: bool = False) -> int:
-    """The failures in a row at which a task is given up. Hermes 0.19 allows two crashes, always."""
+    """The failures in a row at which a task is given up. After a crash or time-out 0.19 uses 2."""
     if task.max_retries is not None:
         return task.max_retries
     return Rules().failure_limit if crashed and rules.dialect == "hermes" else rules.failure_limit
@@ -98,6 +97,15 @@ class Deadline(NamedTuple):
     action: Literal["orphan", "expire", "wedged", "extend", "stale", "crash", "timeout"]
     """`extend` renews the claim; every other one ends the run and queues the task again."""
     at: int
+
+
+OUTCOMES = {
+    **dict.fromkeys(("orphan", "expire", "wedged"), "reclaimed"),
+    "stale": "stale",
+    "crash": "crashed",
+    "timeout": "timed_out",
+}
+"""How a run that a deadline ends is recorded."""
 
 
 def deadlines(task: Task, started: int, alive: bool | None, rules: Rules) -> list[Deadline]:

@@ -30,6 +30,8 @@ def cpu_ms(work, repeats):
 
 
 def measure(home):
+    read_inbox(home, None)
+    time.sleep(1.1)  # a board that was written within the last second is counted anew every time
     scene = survey(home)
     capped = scene._replace(rules=scene.rules._replace(dialect="ours", max_in_progress=8))
     with Board(home) as board:

@@ -13,7 +13,8 @@ from hermes_tui.store.kanban import blockers, queue, why
 from hermes_tui.store.kanban.board import Board
 from hermes_tui.store.kanban.reads import AMONG, among
 
-_REREAD_SECONDS = 60
+_REREAD_SECONDS = 600
+_AGED_IN_MINUTES = 3600 + _REREAD_SECONDS
 _MOST_EVENTS = 5000
 _PARKED = "SELECT rowid FROM tasks WHERE status IN ('blocked', 'review')"
 _RESHAPING = ("created", "linked", "completed", "archived", "status", "descendant_invalidated")
@@ -63,6 +64,7 @@ class Follower:
     def __init__(self) -> None:
         self._basis: object = None
         self._last_event = 0
+        self._minute = 0
         self._parked: set[int] = set()
         self._items: dict[str, Item] = {}
         self._ordered: list[Item] = []
@@ -76,6 +78,10 @@ class Follower:
             dirty = None
             if basis == self._basis and 0 <= last_event - self._last_event <= _MOST_EVENTS:
                 dirty = self._dirty(board, parked ^ self._parked)
+            if dirty is not None and board.now() // 60 != self._minute:
+                young = board.now() - _AGED_IN_MINUTES
+                dirty.update(i.task.id for i in self._ordered if (i.why.since or 0) > young)
+            self._minute = board.now() // 60
             fresh = {item.task.id: item for item in _items(board, scene, dirty)}
         self._basis, self._last_event, self._parked = basis, last_event, parked
         if dirty is None or any(fresh.get(id_) != self._items.get(id_) for id_ in dirty):

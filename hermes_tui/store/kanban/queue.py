@@ -16,7 +16,7 @@ from hermes_tui.model import dispatch_rules
 from hermes_tui.model.dispatch_rules import Deadline, Decision, History, Load, Rules
 from hermes_tui.model.errors import Broken, Failure
 from hermes_tui.model.facts import Worker
-from hermes_tui.model.task import Task
+from hermes_tui.model.task import Run, Task
 from hermes_tui.store import files
 from hermes_tui.store.home import DEFAULT, Home
 from hermes_tui.store.kanban import past, reads, versions
@@ -44,6 +44,16 @@ class Forecast(NamedTuple):
     queue: Queue
 
 
+class _Joiner(NamedTuple):
+    """A task that is not in the queue yet, as it will be."""
+
+    task: Task
+    requeued: bool
+    """It arrives with one of the events that lift a guard."""
+    run: Run | None = None
+    """The run whose end sends it."""
+
+
 def running(board: Board) -> list[Worker]:
     return past.workers(board, board.select(Task, "WHERE t.status = 'running'", brief=True))
 
@@ -63,13 +73,14 @@ def read_queue(
     board: Board, rules: Rules, elsewhere: int | None = None, *, joining: Iterable[Task] = ()
 ) -> Queue:
     """Who starts, on the board as it is now, with `joining` as if they had been queued."""
-    return _queue(board, rules, read_load(board, rules, elsewhere), {t.id: t for t in joining})
+    joiners = {task.id: _Joiner(task, requeued=True) for task in joining}
+    return _queue(board, rules, read_load(board, rules, elsewhere), joiners)
 
 
 def forecast(board: Board, rules: Rules, elsewhere: int | None = None) -> Forecast:
     """Who starts once overdue runs have been ended and the sweep has run."""
     now, load = board.now(), read_load(board, rules, elsewhere)
-    due, joining, ended = [], {}, Counter[str | None]()
+    due, joining, given_up, still_running = [], {}, [], Counter(load.running)
     for worker in running(board):
         task = worker.task
         plan = dispatch_rules.deadlines(task, worker.started, worker.alive, rules)
@@ -78,34 +89,41 @@ def forecast(board: Board, rules: Rules, elsewhere: int | None = None) -> Foreca
         due.append((worker, deadline))
         if deadline.action == "extend":
             continue
-        ended[task.assignee] += 1
+        still_running[task.assignee] -= 1
+        task = task._replace(claim_lock=None)
         if dispatch_rules.counts_as_failure(deadline.action, rules):
             failures = task.consecutive_failures + 1
             task = task._replace(consecutive_failures=failures, last_failure_error=None)
-            if failures >= dispatch_rules.breaker_limit(task, rules):
+            if failures >= dispatch_rules.breaker_limit(task, rules, crashed=True):
+                given_up.append(task)
                 continue
+        outcome = dispatch_rules.OUTCOMES[deadline.action]
         status = phase(board, task) if versions.is_newer(board) else "ready"
-        joining[task.id] = task._replace(status=status, claim_lock=None)
-    promoted = _promotable(board, rules)
-    joining.update((task.id, task._replace(status=resumes(board, task.id))) for task in promoted)
-    load = load._replace(running=Counter(load.running) - ended)
-    return Forecast(due, [task.id for task in promoted], _queue(board, rules, load, joining))
+        run = Run(outcome=outcome, ended_at=now, profile=task.assignee)
+        joining[task.id] = _Joiner(task._replace(status=status), outcome == "reclaimed", run)
+    promoted = _promotable(board, rules, given_up)
+    for task in promoted:
+        crash = Run(outcome="crashed", ended_at=now) if task.status == "running" else None
+        joining[task.id] = _Joiner(task._replace(status=resumes(board, task.id)), True, crash)
+    waiting = _queue(board, rules, load._replace(running=still_running), joining)
+    return Forecast(due, [task.id for task in promoted], waiting)
 
 
-def _promotable(board: Board, rules: Rules) -> list[Task]:
+def _promotable(board: Board, rules: Rules, given_up: list[Task]) -> list[Task]:
+    """What the sweep frees. In 0.19 that can include a task that this very tick has given up."""
     free = f"NOT EXISTS ({OPEN_PARENTS.format('t.id')})"
-    sql = f"SELECT id FROM tasks t WHERE status = 'blocked' AND {free}"
-    blocked = [] if rules.dialect == "ours" else [row[0] for row in board.rows(sql)]
+    spent = {task.id: task for task in given_up}
+    sql = f"SELECT id FROM tasks t WHERE (status = 'blocked' OR id {AMONG}) AND {free}"
+    blocked = [] if rules.dialect == "ours" else [r[0] for r in board.rows(sql, (among(spent),))]
     loose = set(blocked) - past.parked(board, blocked, rules.dialect)
     clause = f"WHERE t.status = 'todo' AND {free} OR t.id {AMONG}"
+    tasks = (spent.get(t.id, t) for t in board.select(Task, clause, (among(loose),), brief=True))
     return [
-        task
-        for task in board.select(Task, clause, (among(loose),), brief=True)
-        if task.status == "todo" or not dispatch_rules.stays_blocked(task, False, rules)
+        t for t in tasks if t.status == "todo" or not dispatch_rules.stays_blocked(t, False, rules)
     ]
 
 
-def _queue(board: Board, rules: Rules, load: Load, joining: dict[str, Task]) -> Queue:
+def _queue(board: Board, rules: Rules, load: Load, joining: dict[str, _Joiner]) -> Queue:
     now = board.now()
     ready, reviews = (_in_order(board, status, joining) for status in ("ready", "review"))
     load = load._replace(any_ready=bool(ready))
@@ -116,8 +134,13 @@ def _queue(board: Board, rules: Rules, load: Load, joining: dict[str, Task]) -> 
             with board.reading():
                 tasks, histories = reads.tasks(board, batch), past.histories(board, batch, now)
             for task_id in batch:
-                if task_id in joining:  # the tick itself writes an event that queues it again
-                    yield joining[task_id], histories[task_id]._replace(requeued_at=now)
+                if joiner := joining.get(task_id):
+                    history = histories[task_id]
+                    history = history._replace(
+                        last_run=joiner.run or history.last_run,
+                        requeued_at=now if joiner.requeued else history.requeued_at,
+                    )
+                    yield joiner.task, history
                 elif task_id in tasks and tasks[task_id].status in ("ready", "review"):
                     yield tasks[task_id], histories[task_id]
 
@@ -128,8 +151,8 @@ def _queue(board: Board, rules: Rules, load: Load, joining: dict[str, Task]) -> 
     return Queue(load, ready + reviews, decisions)
 
 
-def _in_order(board: Board, status: str, joining: dict[str, Task]) -> list[str]:
-    also = (task.id for task in joining.values() if task.status == status)
+def _in_order(board: Board, status: str, joining: dict[str, _Joiner]) -> list[str]:
+    also = (id_ for id_, joiner in joining.items() if joiner.task.status == status)
     rows = board.rows(
         f"SELECT t.id FROM tasks t WHERE t.status = ? AND t.claim_lock IS NULL OR t.id {AMONG} "
         f"ORDER BY {dispatch_rules.QUEUE_ORDER}",

@@ -16,8 +16,8 @@ from hermes_tui.store.home import DEFAULT, Home
 from hermes_tui.store.settings import read_settings, settings_path
 
 _PROFILE_MARKS = ("config.yaml", ".env", "SOUL.md", "profile.yaml", "auth.json", "state.db")
-_SECONDS = {"claim_ttl": 1, "crash_grace": 0, "rate_limit_cooldown": 0}  # with their least values
-_VARIABLES = {name: f"HERMES_KANBAN_{name.upper()}_SECONDS" for name in _SECONDS}
+_GRACE = "HERMES_KANBAN_CRASH_GRACE_SECONDS"
+_COOLDOWN = "HERMES_KANBAN_RATE_LIMIT_COOLDOWN_SECONDS"
 
 
 class Setup(NamedTuple):
@@ -44,7 +44,7 @@ def read_setup(home: Home, profile: str | None = None) -> Setup:
     """Never raises, and parses only what has changed."""
     config = home.profile_dir(profile) / "config.yaml"
     state = files.fingerprint(config), files.fingerprint(settings_path(home))
-    return _setup(home, profile, state, tuple(map(home.env.get, _VARIABLES.values())))
+    return _setup(home, profile, state, (home.env.get(_GRACE), home.env.get(_COOLDOWN)))
 
 
 def rules_in(home: Home, setup: Setup, dialect: Dialect, folders: list[str], paused: bool) -> Rules:
@@ -127,17 +127,15 @@ def _from_config(config: Config, env: Mapping[str, str]) -> Setup:
         value = config.number(f"kanban.{key}")
         return value if value and value > 0 else None
 
+    def seconds(variable: str, default: int) -> int:
+        value = env.get(variable, "").strip()
+        return int(value) if value.isdecimal() and len(value) < 19 else default
+
     rules = Rules()
-    seconds = {}
-    for name, least in _SECONDS.items():
-        value = env.get(_VARIABLES[name], "").strip()
-        valid = value.isdecimal() and len(value) < 19 and int(value) >= least
-        seconds[name] = int(value) if valid else getattr(rules, name)
     stale = config.number("kanban.dispatch_stale_timeout_seconds")
     rules = Rules(
-        claim_ttl=seconds["claim_ttl"],
-        crash_grace=seconds["crash_grace"],
-        rate_limit_cooldown=seconds["rate_limit_cooldown"],
+        crash_grace=seconds(_GRACE, rules.crash_grace),
+        rate_limit_cooldown=seconds(_COOLDOWN, rules.rate_limit_cooldown),
         interval=positive("dispatch_interval_seconds") or rules.interval,
         stale_timeout=rules.stale_timeout if stale is None else stale,
         failure_limit=positive("failure_limit") or rules.failure_limit,
