@@ -20,8 +20,23 @@ def cron_findings(home: Home) -> list[Finding]:
     found = []
     for section in overview.sections:
         found += profile_findings(section)
+        if keys := key_check(section):
+            subject = f"keys of profile {section.profile.name}"
+            found.append(Finding("ok" if keys[0] else "warning", AREA, subject, keys[1]))
         found += [finding for row in section.rows for finding in job_findings(row)]
     return found + orphan_findings(overview)
+
+
+def key_check(section: Section) -> tuple[bool, str] | None:
+    """`client.check_keys`, waited for. None if the profile names no keys."""
+    setup = section.profile.chronos
+    if not setup or not setup.nas_jwks_url:
+        return None
+    import asyncio
+
+    from hermes_tui.chronos.client import check_keys
+
+    return asyncio.run(check_keys(setup))
 
 
 def profile_findings(section: Section) -> list[Finding]:

@@ -126,12 +126,26 @@ def test_run_waits_for_the_result_and_rearms(cli, root, nas, monkeypatch):
     (root / "scripts" / "a.sh").write_text("echo hello")
     (root / "scripts" / "b.sh").write_text("exit 3")
     write_jobs(root, *(record(name, script=f"{name}.sh", no_agent=True) for name in "ab"))
-    status, out, _ = cli("cron", "run", "a", "--accept-hooks")
+    status, out, _ = cli("cron", "run", "a")
     assert status == 0 and "hello" in out and nas.timers["a"] == stored(root)[0]["next_run_at"]
     assert cli("cron", "run", "b").status == 1
     runs = json.loads(cli("cron", "history", "--json").out)
     assert [(run["job_id"], run["status"]) for run in runs] == [("b", "failed"), ("a", "completed")]
     assert "hello" in cli("cron", "show", "a").out
+
+
+@pytest.mark.parametrize(
+    "words",
+    [("run", "a", "--accept-hooks"), ("--accept-hooks", "tick"), ("tick", "--accept-hooks")],
+)
+def test_accept_hooks_reaches_hermes(cli, root, monkeypatch, words):
+    stand_in = root / "hermes"
+    stand_in.write_text(f"#!/bin/sh\necho $HERMES_ACCEPT_HOOKS > '{root}/accepted'")
+    stand_in.chmod(0o700)
+    monkeypatch.setenv("HERMES_BIN", str(stand_in))
+    write_jobs(root, record(next_run_at=iso(-5)))
+    cli("cron", *words)
+    assert (root / "accepted").read_text() == "1\n"
 
 
 def test_without_chronos_no_network_library_is_loaded(root):

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 from hermes_tui.chronos.findings import remarks
 from hermes_tui.chronos.overview import Overview, Row, read_profiles
 from hermes_tui.cli.cron import shapes
-from hermes_tui.cli.cron.parser import add_accept_hooks
 from hermes_tui.cli.cron.reading import add_job, add_json, say_fields
 from hermes_tui.cli.cron.timers import tell_nas
 from hermes_tui.cli.output import say, say_json
@@ -87,7 +86,6 @@ def configure_remove(parser: argparse.ArgumentParser) -> None:
 
 def configure_run(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--queue", action="store_true", help="only make it due, for its trigger")
-    add_accept_hooks(parser)
     _on_job(parser, _run)
 
 
@@ -140,8 +138,6 @@ def _run(home: Home, job: Job, args: argparse.Namespace) -> int:
         return _finish(home, args, "Queued", edits.make_due(home, job, time.time()))
     from hermes_tui.chronos.run_now import run_now
 
-    if "accept_hooks" in args:
-        home = Home(home.root, home.profile, env={**home.env, "HERMES_ACCEPT_HOOKS": "1"})
     result = run_now(home, job.profile, job.id)
     if args.json:
         say_json({"id": job.id, "name": job.name, "profile": job.profile, **result._asdict()})

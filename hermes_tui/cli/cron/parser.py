@@ -1,8 +1,11 @@
 """The verbs of `hermes-tui cron`. A verb's module is imported only when it is used."""
 
 import argparse
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from importlib import import_module
+
+from hermes_tui.store.home import Home
 
 # Each module has `configure_<verb>(parser)`, which sets the default `run(home, args) -> int`.
 VERBS = {
@@ -27,16 +30,27 @@ VERBS = {
 def configure(parser: argparse.ArgumentParser, words: Sequence[str] | None) -> None:
     from hermes_tui.cli.cron.reading import list_jobs
 
-    add_accept_hooks(parser)
+    _add_accept_hooks(parser)
     parser.set_defaults(run=list_jobs, all=False, json=False)
     verbs = parser.add_subparsers(title="verbs", metavar="VERB")
     for name, (module, aliases, summary) in VERBS.items():
         verb = verbs.add_parser(name, aliases=aliases, help=summary, description=summary)
         if words is None or not {name, *aliases}.isdisjoint(words):
             getattr(import_module(f"hermes_tui.cli.cron.{module}"), f"configure_{name}")(verb)
+            if name in ("run", "tick"):
+                _add_accept_hooks(verb)
+                verb.set_defaults(run=partial(_heeding_accept_hooks, verb.get_default("run")))
 
 
-def add_accept_hooks(parser: argparse.ArgumentParser) -> None:
+def _heeding_accept_hooks(
+    run: Callable[[Home, argparse.Namespace], int], home: Home, args: argparse.Namespace
+) -> int:
+    if "accept_hooks" in args:
+        home.env = {**home.env, "HERMES_ACCEPT_HOOKS": "1"}
+    return run(home, args)
+
+
+def _add_accept_hooks(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--accept-hooks",
         action="store_true",

@@ -5,7 +5,7 @@ import time
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from hermes_tui.chronos.findings import orphan_findings, profile_findings, remarks
+from hermes_tui.chronos.findings import key_check, orphan_findings, profile_findings, remarks
 from hermes_tui.chronos.overview import Overview, Row, Section, look
 from hermes_tui.cli.cron import shapes
 from hermes_tui.cli.output import say, say_json, say_table, warn
@@ -78,7 +78,7 @@ def list_jobs(home: Home, args: argparse.Namespace) -> int:
     overview = look(home, time.time(), named_profile(home, args))
     rows = [row for row in overview.rows if args.all or row.job.enabled or row.drifted]
     if args.json:
-        _say_overview_json(overview, rows)
+        say_json(_overview_json(overview, rows))
         return tell_unreadable(overview)
     if rows:
         _say_jobs(rows)
@@ -97,14 +97,12 @@ def list_jobs(home: Home, args: argparse.Namespace) -> int:
     return tell_unreadable(overview)
 
 
-def _say_overview_json(overview: Overview, rows: Sequence[Row]) -> None:
-    say_json(
-        {
-            "jobs": [shapes.job_json(row) for row in rows],
-            "orphans": [shapes.orphan_json(orphan) for orphan in overview.orphans],
-            "profiles": [shapes.profile_json(section) for section in overview.sections],
-        }
-    )
+def _overview_json(overview: Overview, rows: Sequence[Row]) -> shapes.Json:
+    return {
+        "jobs": [shapes.job_json(row) for row in rows],
+        "orphans": [shapes.orphan_json(orphan) for orphan in overview.orphans],
+        "profiles": [shapes.profile_json(section) for section in overview.sections],
+    }
 
 
 def _say_jobs(rows: Sequence[Row]) -> None:
@@ -148,7 +146,11 @@ def _troubles(rows: Iterable[Row]) -> list[str]:
 def _status(home: Home, args: argparse.Namespace) -> int:
     overview = look(home, time.time(), named_profile(home, args))
     if args.json:
-        _say_overview_json(overview, overview.rows)
+        whole = _overview_json(overview, overview.rows)
+        for section, entry in zip(overview.sections, whole["profiles"], strict=True):
+            if keys := key_check(section):
+                entry["chronos"] |= {"keys_reachable": keys[0], "keys": keys[1]}
+        say_json(whole)
         return tell_unreadable(overview)
     for section in overview.sections:
         say(f"Profile {section.profile.name}")
@@ -175,15 +177,12 @@ def _profile_fields(section: Section) -> list[tuple[str, object]]:
         fields.append(("Next", f"{first.job.label}, {_next_run(first)}"))
     setup = profile.chronos
     if setup and setup.chosen:
-        import asyncio
-
-        from hermes_tui.chronos.client import check_keys
-
+        keys = key_check(section)
         fields += [
             ("Portal", setup.portal_url),
             ("Callback", setup.callback_url or "not set"),
             ("Audience", setup.expected_audience or "not set"),
-            ("Keys", asyncio.run(check_keys(setup))[1]),
+            ("Keys", keys[1] if keys else "not set"),
             ("Token", setup.token.describe(now) if setup.token else "none"),
         ]
     told = {section.trigger.evidence, *profile.problems}

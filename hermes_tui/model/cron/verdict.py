@@ -89,7 +89,8 @@ def _by_record(job: Job, here: Situation, now: float) -> Verdict | None:
             PAUSED, f"{'Paused' if job.state == 'paused' else 'Disabled'}{since}{reason}"
         )
     if not job.id or not job.schedule.kind:
-        return Verdict(UNKNOWN, f"Its record cannot be used: {'; '.join(job.flaws)}.")
+        way_out = "give it a schedule with `cron edit`" if job.id else "correct it in jobs.json"
+        return Verdict(UNKNOWN, f"In its record, {' and '.join(job.flaws)}; {way_out}.")
     if job.schedule.kind == CRON and not expression.is_valid(job.schedule.expr):
         return Verdict(NEVER, f"{job.schedule.expr!r} is no cron expression; edit the schedule.")
     if job.used_up:
