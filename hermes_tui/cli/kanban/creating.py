@@ -1,6 +1,5 @@
 """The verb that creates a task."""
 
-import os
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 
 from hermes_tui.cli.kanban import options, shapes, worker
@@ -8,6 +7,7 @@ from hermes_tui.cli.kanban.access import open_for_new_task
 from hermes_tui.cli.kanban.reporting import report
 from hermes_tui.cli.output import say_json, warn
 from hermes_tui.model.new_task import NewTask
+from hermes_tui.model.typed import parse_duration, parse_workspace
 from hermes_tui.store.home import Home
 from hermes_tui.store.kanban import creation, reads
 from hermes_tui.store.kanban.board import Board
@@ -28,7 +28,7 @@ def configure_create(parser: ArgumentParser) -> None:
     )
     add(
         "--workspace",
-        type=_workspace,
+        type=options.parsed_by(parse_workspace),
         metavar="KIND",
         help="scratch (the default), dir:PATH, worktree or worktree:PATH",
     )
@@ -37,21 +37,17 @@ def configure_create(parser: ArgumentParser) -> None:
     add("--skill", action="append", dest="skills", metavar="NAME", help="load it (repeatable)")
     add("--model", metavar="NAME", help="the model, instead of the profile's")
     add("--provider", metavar="NAME", help="that model's provider (boards newer than 0.19)")
-    add("--max-runtime", type=options.duration, metavar="TIME", help="stop a run after, say, 30m")
+    add(
+        "--max-runtime",
+        type=options.parsed_by(parse_duration),
+        metavar="TIME",
+        help="stop a run after, say, 30m",
+    )
     add("--max-retries", type=positive, metavar="N", help="give up at the Nth failure in a row")
     add("--goal", action="store_true", help="Hermes goes on until its judge finds the task done")
     add("--goal-max-turns", type=positive, metavar="N", help="the most turns that --goal takes")
     options.add_json(parser)
     parser.set_defaults(run=_create)
-
-
-def _workspace(typed: str) -> tuple[str, str | None]:
-    kind, colon, path = (part.strip() for part in (typed or "scratch").partition(":"))
-    if kind in ("scratch", "worktree", "dir") and not colon:
-        return kind, None
-    if kind in ("worktree", "dir") and path:  # a dispatcher has another working directory
-        return kind, os.path.abspath(os.path.expanduser(path))
-    raise ArgumentTypeError(f"{typed!r} is not scratch, dir:PATH, worktree or worktree:PATH")
 
 
 def _branch(typed: str) -> str:

@@ -8,9 +8,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from hermes_tui.model.errors import Missing
+from hermes_tui.model.errors import Missing, Refused
 
-_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 _BODY_MIB = 16
 _OWN_TASK = "(default for a worker: its own)"
 
@@ -78,19 +77,16 @@ def at_least(lowest: int) -> Callable[[str], int]:
     return number
 
 
-def duration(typed: str) -> int | None:
-    """Seconds from `300`, `90s`, `30m`, `1.5h` or `1d`; None from nothing."""
-    value = typed.strip().lower()
-    if not value:
-        return None
-    try:
-        unit = _SECONDS.get(value[-1])
-        seconds = int(float(value[:-1]) * unit) if unit else int(value)
-    except (ValueError, OverflowError):
-        seconds = 0
-    if seconds < 1:
-        raise argparse.ArgumentTypeError(f"{typed!r} is not a duration such as 300, 90s, 30m or 2h")
-    return seconds
+def parsed_by(parse: Callable[[str], Any]) -> Callable[[str], Any]:
+    """One of the model's parsers as the type of an argument."""
+
+    def value(typed: str) -> Any:
+        try:
+            return parse(typed)
+        except Refused as refusal:
+            raise argparse.ArgumentTypeError(str(refusal)) from None
+
+    return value
 
 
 def json_object(typed: str) -> dict[str, Any] | None:
