@@ -224,7 +224,9 @@ def _first_opening(bench, key, wanted):
 
 
 def _inbox_shows(text):
-    return not COLUMN_TITLE.search(text) and any(asked[:20] in text for asked in QUESTIONS)
+    """More of a question than a card holds, above the detail pane: no half-erased board has it."""
+    top = "\n".join(text.splitlines()[:12])
+    return not COLUMN_TITLE.search(text) and any(asked[:40] in top for asked in QUESTIONS)
 
 
 def board_tab(bench):
