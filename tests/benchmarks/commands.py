@@ -150,6 +150,7 @@ def run(command, env, timeout):
 
 def row(home, line, goal, args):
     hermes, subjects = Hermes(home.root), Subjects(home)
+    env = hermes.env | {"HERMES_BIN": str(hermes.binary)}  # a dry run still looks for a worker
     group = [] if line in OUTSIDE_KANBAN else ["kanban"]
     samples, failures = {programs.COMMAND: []}, {}
     if line in WITH_GOALS or (line in IN_BOTH and not args.alone):
@@ -157,7 +158,7 @@ def row(home, line, goal, args):
     for round_ in range(args.repeats + 1):  # the first only warms the caches
         for program in [program for program in samples if program not in failures]:
             try:
-                took = run([program, *group, *subjects.fill(line)], hermes.env, args.timeout)
+                took = run([program, *group, *subjects.fill(line)], env, args.timeout)
                 samples[program] += [took] if round_ else []
             except Failed as failure:
                 failures[program] = str(failure)

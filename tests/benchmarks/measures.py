@@ -20,12 +20,13 @@ import psutil
 from hermes_tui.store import files
 from hermes_tui.store.kanban.board import Board
 from tests.benchmarks import programs, report, workers
-from tests.benchmarks.history import QUESTIONS
 from tests.benchmarks.programs import EMPTY, OURS
 from tests.support.terminal import NotShown
 
 FRAME = 1 / 60
 COLUMN_TITLE = re.compile(r"Todo [\d,]+")
+# Below the heading, since a half-erased board has titles too.
+INBOX_ITEM = re.compile(r"Waiting on you [\d,]+.*\n.*[a-z] \d{6}")
 BLACKBOARD_KEY = re.compile(r"finding_\d")
 JOB_NAME = re.compile(r"job-\d{4}")
 
@@ -223,12 +224,6 @@ def _first_opening(bench, key, wanted):
     return samples
 
 
-def _inbox_shows(text):
-    """More of a question than a card holds, above the detail pane: no half-erased board has it."""
-    top = "\n".join(text.splitlines()[:12])
-    return not COLUMN_TITLE.search(text) and any(asked[:40] in top for asked in QUESTIONS)
-
-
 def board_tab(bench):
     title = programs.ours(bench.home).ready
 
@@ -238,13 +233,13 @@ def board_tab(bench):
     samples = []
     with bench.opened() as terminal:
         for _ in range(bench.starts):
-            bench.key_until(terminal, "2", _inbox_shows)
+            bench.key_until(terminal, "2", INBOX_ITEM)
             samples.append(bench.key_until(terminal, "1", board_shows))
     yield within("Return to the Board tab", samples, 0.1)
 
 
 def inbox_tab(bench):
-    yield within("Open the Inbox tab", _first_opening(bench, "2", _inbox_shows), 0.1)
+    yield within("Open the Inbox tab", _first_opening(bench, "2", INBOX_ITEM), 0.1)
 
 
 def swarms_tab(bench):
