@@ -1,5 +1,6 @@
 """Has Hermes run a job. It takes the claim, marks the run and writes the history itself."""
 
+import math
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -9,9 +10,11 @@ from hermes_tui.chronos.child import Child
 from hermes_tui.model import text
 from hermes_tui.model.cron.job import Job
 from hermes_tui.model.cron.marking import RunResult
-from hermes_tui.model.errors import Broken, Failure, Refused
+from hermes_tui.model.errors import Broken, Busy, Failure, Refused
+from hermes_tui.store import files
 from hermes_tui.store.cron import ledger
 from hermes_tui.store.cron.history import Entry, read_history, read_output
+from hermes_tui.store.cron.paths import cron_dir
 
 _CLAIM_SECONDS = 120
 """The longest that Hermes may take to start before other jobs stop waiting for it."""
@@ -24,10 +27,10 @@ def run_with_hermes(attempt: Attempt, binary: str) -> RunResult:
     attempt.take_slot()
     result: RunResult | None = RunResult(False, STOPPED)
     try:
-        said = _call(attempt, binary, "run", "--", attempt.job.id)
+        child = _call(attempt, binary, "run", "--", attempt.job.id)
         result = _outcome(attempt, earlier) or _after_deferral(attempt, binary, earlier)
         if result is None:
-            result = _not_run(attempt, said)
+            result = _not_run(attempt, child)
     except Refused:  # the job was changed while Hermes started, so the slot is still unused
         result = None
         attempt.save(before)
@@ -45,8 +48,8 @@ def run_with_hermes(attempt: Attempt, binary: str) -> RunResult:
     return result
 
 
-def _call(attempt: Attempt, binary: str, *words: str) -> str:
-    """Run `hermes cron ...` to its end, and return the last thing that it said."""
+def _call(attempt: Attempt, binary: str, *words: str) -> Child:
+    """Run `hermes cron ...` to its end."""
     home = attempt.home
     # Without -p, Hermes would go to the profile that `active_profile` names.
     argv = [binary, "-p", attempt.job.profile, "cron", *words]
@@ -56,8 +59,7 @@ def _call(attempt: Attempt, binary: str, *words: str) -> str:
         child.wait(_claim_watch(attempt), step=0.02)
         attempt.release_tick_lock()
         child.wait(attempt.interrupt.is_set)
-    last = (child.stderr if child.process.returncode else "") or child.stdout
-    return text.line(last.rpartition("\n")[2], 300) or f"exit status {child.process.returncode}"
+    return child
 
 
 def _claim_watch(attempt: Attempt) -> Callable[[], bool]:
@@ -110,25 +112,37 @@ def _outcome(attempt: Attempt, earlier: Entry) -> RunResult | None:
 
 def _after_deferral(attempt: Attempt, binary: str, earlier: Entry) -> RunResult | None:
     """Some versions answer `cron run` by only making the job due."""
+    job = attempt.current()
+    if job is None or job.claim or job.next_run in (None, attempt.job.next_run):
+        return None
+    if job.raw.get("manual_run_at") == job.next_run_at:
+        attempt.save(attempt.record._replace(handed_over=job.next_run))
+        return RunResult(True, note="Hermes has left this run to its gateway.")
+    # Before 0.19 a tick runs it: ours, or another that holds the lock and makes ours do nothing.
     for _ in range(_TICKS):
-        job = attempt.current()
-        if job is None or job.next_run is None or attempt.interrupt.is_set():
-            return None
-        if job.next_run == attempt.job.next_run or job.next_run > time.time() or job.claim:
-            return None
-        if job.raw.get("manual_run_at") == job.next_run_at:
-            attempt.save(attempt.record._replace(handed_over=job.next_run))
-            return RunResult(True, note="Hermes has left this run to its gateway.")
-        _call(attempt, binary, "tick")  # before 0.19; it does nothing while another tick runs
-        if result := _outcome(attempt, earlier):
+        _call(attempt, binary, "tick")
+        _outwait_tick(attempt)
+        result, job = _outcome(attempt, earlier), attempt.current()
+        still_due = job and job.active and (job.next_run or math.inf) <= time.time()
+        if result or not still_due or attempt.interrupt.is_set():
             return result
     return None
 
 
-def _not_run(attempt: Attempt, said: str) -> RunResult:
-    job = attempt.current()
+def _outwait_tick(attempt: Attempt) -> None:
+    lock = cron_dir(attempt.home, attempt.job.profile) / ".tick.lock"
+    while not attempt.interrupt.is_set() and not _is_marked(attempt, attempt.current()):
+        with suppress(Busy), files.locked(lock, wait=1):
+            return
+
+
+def _not_run(attempt: Attempt, child: Child) -> RunResult:
+    """Raises if Hermes had a reason to decline: the job was paused or claimed as it started."""
+    job, status = attempt.current(), child.process.returncode
     if attempt.interrupt.is_set():
         return RunResult(False, STOPPED)
-    if job is not None and job.next_run == attempt.job.next_run and not job.used_up:
-        attempt.check(job)
-    return RunResult(False, f"Hermes did not finish the run: {said}")
+    if job and status == 0:
+        attempt.check(job._replace(next_run=attempt.job.next_run))
+    said = (child.stderr if status else "") or child.stdout
+    last = text.line(said.rpartition("\n")[2], 300) or "it said nothing"
+    return RunResult(False, f"Hermes did not finish the run (exit status {status}): {last}")

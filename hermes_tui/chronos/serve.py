@@ -23,8 +23,8 @@ from hermes_tui.web.alarm import Alarm
 from hermes_tui.web.server import local_url, serve
 
 _SETTLE_SECONDS = 1.0
-"""After a fire that ran nothing. NAS clears its timer only once it has our answer, and until then
-the timer would look armed."""
+"""The wait before a last look after a fire. NAS clears its timer only once it has our answer, and
+until then the timer would look armed."""
 _SURVEY_RETRY_SECONDS = 15
 
 log = logging.getLogger(__name__)
@@ -145,7 +145,7 @@ class _Agent:
     def _after_attempt(self, fire: Fire, ran: bool) -> None:
         if ran:
             self._changed()
-        elif fire.source == survey.CHRONOS and fire not in self._queue:
+        if fire.source == survey.CHRONOS and fire not in self._queue:
             self._arming.request(_SETTLE_SECONDS)
         self._alarm.ring()
 

@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from hermes_tui.model.cron.clock import Zone
+from hermes_tui.model.cron.clock import Zone, read_instant, same_instant
 from hermes_tui.model.cron.job import CLAIM_SECONDS, Job
 from hermes_tui.model.cron.schedule import Schedule, next_after
 
@@ -108,7 +108,12 @@ def _after_counting(job: Job, record: dict[str, Any], zone: Zone, now: float) ->
     record = record | _counted(job, completed)
     if not job.schedule.recurs or (job.times and completed >= job.times):
         return record | {"enabled": False, "state": "completed", "next_run_at": None}
-    return moved_on(job._replace(raw=record), zone, now)
+    record = moved_on(job._replace(raw=record), zone, now)
+    # After a short run, the time that the claim set stands: NAS may hold it already.
+    new, old = read_instant(record["next_run_at"]), job.next_run
+    if new and old and old > now and same_instant(new, old):
+        record["next_run_at"] = job.next_run_at
+    return record
 
 
 def _is_newer(job: Job) -> bool:
