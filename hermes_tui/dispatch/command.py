@@ -1,0 +1,121 @@
+"""A worker's command line and environment. No shell sees either."""
+
+import os
+import shutil
+import sysconfig
+from typing import NamedTuple
+
+from hermes_tui.model.errors import Missing
+from hermes_tui.model.task import Task
+from hermes_tui.store.hermes_binary import find_hermes
+from hermes_tui.store.home import Home
+from hermes_tui.store.kanban import versions
+from hermes_tui.store.kanban.board import Board
+from hermes_tui.store.kanban.rules import read_setup
+from hermes_tui.store.settings import settings_path
+
+_REVIEW_SKILL = "sdlc-review"
+_WIND_UP_SECONDS = 30
+# Whoever runs the dispatcher may be a worker or a chat session itself.
+_OF_THE_CALLER = ("HERMES_KANBAN_", "HERMES_SESSION_", "HERMES_PROFILE", "HERMES_TENANT")
+_TUNING = ("_SECONDS", "_MS", "_MAX_TOKENS", "_STOP_NUDGE")
+
+
+class Program(NamedTuple):
+    profile: str
+    words: tuple[str, ...]
+    """The first is an absolute path."""
+    is_hermes: bool
+
+
+def find_program(home: Home, assignee: str) -> Program:
+    """What works for a profile: its command in our settings, or else Hermes."""
+    profile, settings = assignee.strip().lower(), settings_path(home)
+    words = read_setup(home).commands.get(profile)
+    if words is None:
+        if hermes := find_hermes(home):
+            return Program(profile, (hermes,), True)
+        raise Missing(
+            f"Nothing can work as {profile}: install Hermes, set HERMES_BIN, or give "
+            f"[workers.{profile}] a command in {settings}."
+        )
+    name = os.path.expanduser(words[0])
+    # Never relative to the workspace, whose files a task chooses.
+    name = os.path.join(settings.parent, name) if os.sep in name else name
+    if found := shutil.which(name, path=_search_path(home)):
+        return Program(profile, (os.path.abspath(found), *words[1:]), False)
+    raise Missing(f"workers.{profile}.command in {settings} names {name!r}, which cannot be run.")
+
+
+def arguments(board: Board, program: Program, task: Task, *, review: bool) -> list[str]:
+    if not program.is_hermes:
+        return list(program.words)
+    features = versions.features(board)
+    options = [] if features.version == "0.13" else ["--cli"]
+    chosen = [("skills", name) for name in ([_REVIEW_SKILL] if review else task.skill_names)]
+    chosen += [
+        ("model", task.model_override or ""),
+        ("provider", task.provider_override or ""),
+        ("reasoning", task.reasoning_effort or ""),
+    ]
+    # Joined to its option, a stored value cannot be taken for another option.
+    options += ["--accept-hooks", *(f"--{name}={value}" for name, value in chosen if value)]
+    # Up to 0.19, only a quiet worker tells a provider's refusal by its exit status.
+    quiet = [] if features.newer else ["-Q"]
+    prompt = f"work kanban task {task.id}"
+    return [*program.words, "-p", program.profile, *options, "chat", "-q", prompt, *quiet]
+
+
+def environment(board: Board, program: Program, task: Task, *, review: bool) -> dict[str, str]:
+    """For a claimed task. It names this home and board, however the dispatcher found them."""
+    home, paths = board.home, board.paths
+    own_folder = home.profile_dir(program.profile)
+    kanban = {
+        "TASK": task.id,
+        "RUN_ID": task.current_run_id,
+        "CLAIM_LOCK": task.claim_lock,
+        "WORKSPACE": task.workspace_path,
+        "BRANCH": task.branch_name,
+        "HOME": home.kanban_root,
+        "BOARD": paths.slug,
+        "DB": paths.db,
+        "WORKSPACES_ROOT": paths.workspaces,
+        "ATTACHMENTS_ROOT": paths.attachments,
+        "GOAL_MODE": task.goal_mode and 1,
+        "GOAL_MAX_TURNS": task.goal_mode and task.goal_max_turns,
+        "REVIEW": review and 1,
+    }
+    given = {f"HERMES_KANBAN_{name}": value for name, value in kanban.items()} | {
+        "HERMES_HOME": own_folder if own_folder.is_dir() else home.root,
+        "HERMES_PROFILE": program.profile,
+        "HERMES_TENANT": task.tenant,
+        "HERMES_SESSION_SOURCE": versions.is_newer(board) and "kanban",
+        "TERMINAL_CWD": task.workspace_path,
+        "PWD": task.workspace_path,
+        "PATH": _search_path(home),
+        **_terminal_limits(home, task),
+    }
+    inherited = {
+        name: value
+        for name, value in home.env.items()
+        if name != "HERMES_TUI" and (name.endswith(_TUNING) or not name.startswith(_OF_THE_CALLER))
+    }
+    return inherited | {name: str(value) for name, value in given.items() if value}
+
+
+def _terminal_limits(home: Home, task: Task) -> dict[str, int]:
+    """Let one terminal command take nearly all of a task's run time."""
+    if (task.max_runtime_seconds or 0) <= 0:
+        return {}
+    wanted = max(1, (task.max_runtime_seconds or 0) - _WIND_UP_SECONDS)
+    limits = {}
+    for name in ("TERMINAL_TIMEOUT", "TERMINAL_MAX_FOREGROUND_TIMEOUT"):
+        present = home.env.get(name, "").strip()
+        limits[name] = max(wanted, int(present) if present.isdecimal() else 0)
+    return limits
+
+
+def _search_path(home: Home) -> str:
+    """Ends with our own folder, so that a script finds `hermes-tui` however we were started."""
+    folders = (home.env.get("PATH") or os.defpath).split(os.pathsep)
+    return os.pathsep.join(dict.fromkeys((*folders, sysconfig.get_path("scripts"))))

@@ -1,0 +1,127 @@
+"""Ticks one open board again and again, at a cost that follows what has changed on it."""
+
+import math
+import time
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from pathlib import Path
+
+from hermes_tui.dispatch.errands import Errands
+from hermes_tui.dispatch.report import Report
+from hermes_tui.dispatch.runs import Runs
+from hermes_tui.dispatch.starts import Starts
+from hermes_tui.model.dispatch_rules import Rules
+from hermes_tui.store import files
+from hermes_tui.store.kanban import line, promotion
+from hermes_tui.store.kanban.board import Board
+
+# Some changes leave no event, so the whole board is read again after any commit. These bound the
+# share of time spent on that: soon after a commit with no event at all, else now and then.
+_SHARE_IF_SILENT, _SHARE_OTHERWISE = 0.1, 0.005
+_LEAST_PAUSE = 1.0
+_CLAIM_POLL = 0.25
+_MOST_TO_AMEND = 5000
+
+
+class Ticker:
+    """`wake` is called from another thread when slow work has ended and a tick is wanted."""
+
+    def __init__(self, board: Board, wake: Callable[[], object] = lambda: None) -> None:
+        self.board = board
+        self.errands = Errands(wake)
+        self.runs = Runs(board, self.errands)
+        self.starts = Starts(board, self.errands)
+        self.running = 0
+        """How many tasks were running at the last `look`."""
+        self.unfinished = False
+        """The last tick left a slot unused that the next can fill."""
+        self._version = -1
+        self._last_event = line.newest_event_id(board)
+        self._touched: set[str] = set()
+        self._tick_at = 0.0
+        self._sweep_at = 0.0
+        self._swept_at = self._sweep_cost = 0.0
+        self._interval = math.inf
+
+    def close(self) -> None:
+        self.errands.close()
+        self.board.close()
+
+    def locked(self, wait: float = 0.0) -> AbstractContextManager[None]:
+        """Hermes's lock for one tick. Hold it around `tick`."""
+        return files.locked(Path(f"{self.board.paths.db}.dispatch.lock"), wait)
+
+    @property
+    def due(self) -> float:
+        """When the next tick is wanted, as far as is known since the last `look`."""
+        if self._touched or self.errands.finished():
+            return 0.0
+        return min(self._tick_at, self._sweep_at)
+
+    def hurry(self) -> None:
+        self._tick_at = 0.0
+
+    def reconsider(self) -> None:
+        """The rules have changed, so the tasks that were passed over get another hearing."""
+        self._sweep_at = 0.0
+
+    def look(self) -> None:
+        """Note what others have committed. With nothing new, it costs one pragma."""
+        version = self.board.data_version()
+        if version == self._version:
+            return
+        self._version = version
+        explained = self._read_events()
+        if explained:
+            pause = max(_LEAST_PAUSE, self._sweep_cost / _SHARE_OTHERWISE)
+        else:
+            pause = self._sweep_cost / _SHARE_IF_SILENT
+        self._sweep_at = min(self._sweep_at, self._swept_at + min(pause, self._interval))
+
+    def tick(self, rules: Rules, elsewhere: int, report: Report) -> None:
+        """`elsewhere` is the number of tasks that run on the other boards."""
+        board, self._interval = self.board, rules.interval
+        taken = self.errands.finished()
+        self.runs.tend(rules, report)
+        self._read_events()
+        if board.clock() >= self._sweep_at:
+            self._sweep(report)
+        elif self._touched:
+            promoted = line.promote_around(board, self._touched)
+            self.starts.line.amend(self._touched.union(promoted))
+            report.promoted += promoted
+        self._touched = set()
+        self.unfinished = self.starts.fill(rules, elsewhere, self.runs.lingering, report)
+        self.errands.forget(taken)
+        self._read_events()  # our own starts are runs to tend from the next tick on
+        self._tick_at = min(self.runs.next_deadline, self.starts.next_deadline)
+        if self.unfinished:
+            self.hurry()
+        if self.starts.awaits_claim:
+            self._tick_at = min(self._tick_at, board.clock() + _CLAIM_POLL)
+            pause = max(_LEAST_PAUSE, self._sweep_cost / _SHARE_OTHERWISE)
+            self._sweep_at = min(self._sweep_at, self._swept_at + pause)
+
+    def _read_events(self) -> bool:
+        """Whether there were new ones."""
+        board = self.board
+        with board.reading():
+            last, newest = self._last_event, line.newest_event_id(board)
+            if newest - last > _MOST_TO_AMEND:
+                self._sweep_at = 0.0
+            elif newest > last:
+                self._touched |= line.touched(board, last, newest)
+            running = line.running_count(board)
+        if running != self.running:
+            self.hurry()
+        self._last_event, self.running = newest, running
+        if len(self._touched) > _MOST_TO_AMEND:
+            self._touched, self._sweep_at = set(), 0.0
+        return newest > last
+
+    def _sweep(self, report: Report) -> None:
+        began = time.thread_time()
+        report.promoted += promotion.sweep(self.board)
+        self.starts.line.read_all()
+        self._sweep_cost = time.thread_time() - began
+        self._swept_at, self._sweep_at = self.board.clock(), math.inf

@@ -1,0 +1,107 @@
+"""A board's queue held in memory, so that a dispatcher's cost follows the change, not the board.
+
+Hermes has no index in queue order. The queue is sorted once, in one lane for each status and
+assignee, and then amended for the tasks that new events name.
+"""
+
+import math
+from bisect import bisect_left, insort
+from collections.abc import Collection
+from typing import Any, NamedTuple
+
+from hermes_tui.store.kanban import promotion
+from hermes_tui.store.kanban.board import Board
+from hermes_tui.store.kanban.past import quoted
+from hermes_tui.store.kanban.reads import AMONG, among
+
+Place = tuple[bool, float, float, int, str]
+"""Sorts as `QUEUE_ORDER` does, with the reviews last. It ends with the task's id."""
+
+_INERT = quoted(("heartbeat", "commented", "claim_extended", "respawn_guarded", "attached"))
+_COLUMNS = "t.id, t.status, CAST(t.assignee AS TEXT), t.priority, t.created_at, t.rowid"
+
+
+class Lane(NamedTuple):
+    status: str
+    assignee: str | None
+
+
+class Line:
+    def __init__(self, board: Board) -> None:
+        self._board = board
+        self.lanes: dict[Lane, list[Place]] = {}
+        self._where: dict[str, tuple[Lane, Place]] = {}
+
+    def read_all(self) -> None:
+        rows = self._board.rows(
+            f"SELECT {_COLUMNS} FROM tasks t WHERE t.status IN ('ready', 'review')"
+        )
+        self._where = {row[0]: _entry(*row) for row in rows if isinstance(row[0], str)}
+        self.lanes = {}
+        for lane, place in self._where.values():
+            self.lanes.setdefault(lane, []).append(place)
+        for places in self.lanes.values():
+            places.sort()
+
+    def amend(self, task_ids: Collection[str]) -> None:
+        rows = self._board.rows(
+            f"SELECT {_COLUMNS} FROM json_each(?) j CROSS JOIN tasks t ON t.id = j.value "
+            "WHERE +t.status IN ('ready', 'review')",
+            (among(task_ids),),
+        )
+        for task_id in task_ids:
+            self.remove(task_id)
+        for row in rows:
+            lane, place = self._where[row[0]] = _entry(*row)
+            insort(self.lanes.setdefault(lane, []), place)
+
+    def remove(self, task_id: str) -> None:
+        if entry := self._where.pop(task_id, None):
+            lane, place = entry
+            places = self.lanes[lane]
+            del places[bisect_left(places, place)]
+            if not places:
+                del self.lanes[lane]
+
+
+def _entry(
+    task_id: str, status: str, assignee: str | None, priority: Any, created: Any, row: int
+) -> tuple[Lane, Place]:
+    place = (status == "review", -_rank(priority), _rank(created), row, task_id)
+    return Lane(status, assignee), place
+
+
+def _rank(value: Any) -> float:
+    """SQLite sorts NULL before the numbers, and text after them."""
+    if isinstance(value, int | float):
+        return value
+    return -math.inf if value is None else math.inf
+
+
+def newest_event_id(board: Board) -> int:
+    return int(board.value("SELECT max(id) FROM task_events") or 0)
+
+
+def touched(board: Board, after: int, up_to: int) -> set[str]:
+    """The tasks whose events in that range may matter to a dispatcher."""
+    sql = f"SELECT task_id FROM task_events WHERE id > ? AND id <= ? AND kind NOT IN {_INERT}"
+    return {row[0] for row in board.rows(sql, (after, up_to)) if isinstance(row[0], str)}
+
+
+def running_count(board: Board) -> int:
+    return int(board.value("SELECT count(*) FROM tasks WHERE status = 'running'"))
+
+
+def promote_around(board: Board, task_ids: Collection[str]) -> list[str]:
+    """As a sweep, for only the tasks that a change to `task_ids` can have freed."""
+    rows = board.rows(
+        "SELECT t.id FROM (SELECT value AS id FROM json_each(?) UNION "
+        f"SELECT child_id FROM task_links WHERE parent_id {AMONG}) near "
+        "CROSS JOIN tasks t ON t.id = near.id WHERE +t.status IN ('todo', 'blocked')",
+        (among(task_ids),) * 2,
+    )
+    waiting = [row[0] for row in rows if isinstance(row[0], str)]
+    if not waiting:
+        return []
+    with board.writing():
+        return promotion.promote_free(board, waiting)
