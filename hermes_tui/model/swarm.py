@@ -146,23 +146,29 @@ def parse_value(typed: str) -> Any:
     return value
 
 
-def value_text(value: object) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+def value_text(value: object, indent: int | None = None) -> str:
+    try:
+        if isinstance(value, str):
+            return value
+        return json.dumps(value, ensure_ascii=False, indent=indent)
+    except RecursionError:
+        return "(nested too deeply to show)"
 
 
-def blackboard(comments: Iterable[Comment]) -> Blackboard:
-    """Merge a root's comments, given oldest first."""
+def blackboard(comments: Iterable[Comment], before: Blackboard | None = None) -> Blackboard:
+    """Merge a root's comments, given oldest first, onto what the ones `before` them gave."""
+    entries, notes = (dict(before.entries), list(before.notes)) if before else ({}, [])
     histories: dict[str, list[Entry]] = {}
-    notes = []
     for comment in comments:
         if entry := parse_entry(comment):
             histories.setdefault(entry.key, []).append(entry)
         else:
             notes.append(comment)
-    entries = {
-        key: history[-1]._replace(earlier=tuple(history[-2::-1]))
-        for key, history in histories.items()
-    }
+    for key, history in histories.items():
+        earlier = tuple(history[-2::-1])
+        if old := entries.get(key):
+            earlier += (old._replace(earlier=()), *old.earlier)
+        entries[key] = history[-1]._replace(earlier=earlier) if earlier else history[-1]
     return Blackboard(entries, tuple(notes))
 
 
@@ -193,6 +199,8 @@ class Member(NamedTuple):
     runs: tuple[Run, ...] = ()
     log_end: str | None = None
     """The end of its log, if its last run failed and left no summary."""
+    parents: tuple[str, ...] = ()
+    """The members that it depends on, finished or not."""
 
 
 class Gate(NamedTuple):
@@ -245,8 +253,7 @@ class Swarm(NamedTuple):
         run = next((r for r in reversed(verifier.runs) if r.outcome == "completed"), Run())
         if gate_failed(run.data):
             return Gate("fail", run.summary)
-        passed = str(run.data.get("gate")).strip().lower().startswith(("pass", "true"))
-        return Gate("pass" if passed else "none", run.summary)
+        return Gate("none" if run.data.get("gate") is None else "pass", run.summary)
 
 
 def members(
@@ -270,6 +277,7 @@ def members(
             max(layers[name], _LOWEST_LAYER.get(role, 0)),
             tuple(parent for parent in parents[name] if _is_open(found[parent])),
             tuple(runs.get(name, ())),
+            parents=tuple(parents[name]),
         )
         for name, role in roles.items()
     ]

@@ -2,17 +2,23 @@
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from typing import Any
 
 from hermes_tui.model import swarm
 from hermes_tui.model.errors import Failure, Refused
 from hermes_tui.model.new_task import NewTask, required
 from hermes_tui.model.swarm import Member, Overview, Swarm, Topology, Worker
-from hermes_tui.model.task import Comment, Event, Run
+from hermes_tui.model.task import Comment, Event, Run, Task
 from hermes_tui.store.kanban import completion, creation, edits, logs, reads
 from hermes_tui.store.kanban.board import Board
 from hermes_tui.store.kanban.reads import AMONG, among
 
 _LOG_END_BYTES = 2000
+_STAMPS = f"""
+SELECT t.id, t.status, t.title, t.assignee, (
+    SELECT group_concat(printf('%s %s %s', id, ended_at, length(summary)) || ifnull(metadata, ''))
+    FROM task_runs WHERE task_id = t.id
+) FROM tasks t WHERE t.id {AMONG}"""
 _ROOT_BODY = """\
 The anchor of a swarm. It is done from the start, so that the workers can begin; its comments \
 are their blackboard.
@@ -130,18 +136,68 @@ def graphs(board: Board, task_id: str) -> list[Topology]:
 def read(board: Board, task_id: str) -> Swarm:
     """The first of `graphs`, as it is now."""
     with board.reading():
-        topology = _required_graphs(board, task_id)[0]
-        ids = (among(topology.roles),)
-        links = board.rows(
-            f"SELECT parent_id, child_id FROM task_links WHERE child_id {AMONG}", ids
-        )
-        runs: dict[str, list[Run]] = {}
-        for run in board.select(Run, f"WHERE t.task_id {AMONG} ORDER BY t.started_at, t.id", ids):
-            runs.setdefault(run.task_id, []).append(run)
-        members = swarm.members(topology, reads.tasks(board, topology.roles), links, runs)
-        root = reads.task(board, topology.root_id)
-        blackboard = swarm.blackboard(reads.comments(board, root.id))
-    return Swarm(topology, root, tuple(_with_log(board, each) for each in members), blackboard)
+        found = Follower(_required_graphs(board, task_id)[0]).read(board)
+    return found._replace(members=tuple(_with_log(board, each) for each in found.members))
+
+
+class Follower:
+    """Reads one graph, without logs. Keep it between calls: later ones read only what changed.
+
+    A member's task is read again when its status, title, assignee or runs change, and not for a
+    heartbeat. `members` and `blackboard` stay the same objects for as long as they hold.
+    """
+
+    def __init__(self, topology: Topology) -> None:
+        self.topology = topology
+        self._ids = (among(topology.roles),)
+        self._stamps: set[tuple[Any, ...]] = set()
+        self._links: list[tuple[str, str]] = []
+        self._tasks: dict[str, Task] = {}
+        self._runs: dict[str, list[Run]] = {}
+        self._members: tuple[Member, ...] = ()
+        self._blackboard = swarm.blackboard(())
+        self._merged = (0, 0)
+        """How many comments are in the blackboard, and the last one's id."""
+
+    def read(self, board: Board) -> Swarm:
+        with board.reading():
+            root = reads.task(board, self.topology.root_id)
+            self._read_members(board)
+            self._read_blackboard(board)
+        return Swarm(self.topology, root, self._members, self._blackboard)
+
+    def _read_members(self, board: Board) -> None:
+        stamps = set(board.rows(_STAMPS, self._ids))
+        clause = f"WHERE child_id {AMONG}"
+        links = board.rows(f"SELECT parent_id, child_id FROM task_links {clause}", self._ids)
+        changed = {stamp[0] for stamp in stamps ^ self._stamps}
+        if self._members and not changed and links == self._links:
+            return
+        tasks = {id: task for id, task in self._tasks.items() if id not in changed}
+        tasks |= reads.tasks(board, changed)
+        runs = self._runs | {id: [] for id in changed}
+        clause = f"WHERE t.task_id {AMONG} ORDER BY t.started_at, t.id"
+        for run in board.select(Run, clause, (among(changed),)):
+            runs[run.task_id].append(run)
+        self._members = tuple(swarm.members(self.topology, tasks, links, runs))
+        self._stamps, self._links, self._tasks, self._runs = stamps, links, tasks, runs
+
+    def _read_blackboard(self, board: Board) -> None:
+        root_id, (count, last) = self.topology.root_id, self._merged
+        stored = board.rows(
+            "SELECT count(*), coalesce(max(id), 0) FROM task_comments WHERE task_id = ?", (root_id,)
+        )[0]
+        if stored == self._merged:
+            return
+        clause = "WHERE t.task_id = ? AND t.id > ? ORDER BY t.created_at, t.id"
+        new = board.select(Comment, clause, (root_id, last))
+        # Comments are ordered by time, so one from a slow clock may belong among the old ones.
+        tail = reads.comments(board, root_id, len(new)) if count else new
+        if count + len(new) == stored[0] and new == tail:
+            self._blackboard = swarm.blackboard(new, self._blackboard)
+        else:
+            self._blackboard = swarm.blackboard(reads.comments(board, root_id))
+        self._merged = stored
 
 
 class Catalogue:
@@ -161,6 +217,7 @@ class Catalogue:
             members = among(name for names in roles.values() for name in names)
             status = dict(board.rows(f"SELECT id, status FROM tasks WHERE id {AMONG}", (members,)))
             roots = reads.tasks(board, known)
+        later_first = (roots[root_id] for root_id in reversed(known) if root_id in roots)
         found = [
             Overview(
                 known[root.id],
@@ -168,7 +225,7 @@ class Catalogue:
                 root.created_at,
                 swarm.progress(str(status[name]) for name in roles[root.id] if name in status),
             )
-            for root in roots.values()
+            for root in later_first
         ]
         return sorted(found, key=lambda each: (each.progress.finished, -each.created_at))
 
