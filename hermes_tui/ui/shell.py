@@ -73,6 +73,10 @@ class Shell(App[None]):
         words = text.line(message, 600)
         self.notify(words, severity=severity, timeout=3 + len(words) / 25, markup=False)
 
+    def push_screen(self, *args: Any, **kwargs: Any) -> Any:
+        self.clear_notifications()  # a note would cover the dialog
+        return super().push_screen(*args, **kwargs)
+
     def copy(self, content: str, what: str) -> None:
         safe = content.encode(errors="replace")
         if len(safe) > MOST_COPIED:

@@ -13,6 +13,7 @@ from hermes_tui.ui.app import HermesApp
 from hermes_tui.ui.session import Session
 
 SNAPSHOTS = Path(__file__).parents[1] / "snapshots"
+PATIENCE = float(os.environ.get("PATIENCE", 30))
 
 
 class Driver:
@@ -50,16 +51,18 @@ class Driver:
         """Wait until the keys sent so far, and the work that they started, are done."""
         for _ in range(2):
             done = asyncio.Event()
-            if self.app.call_later(done.set):
-                await done.wait()
-            await self.app.idle()
+            self.app.call_later(done.set)
+            await self.until(done.is_set, "the keys dealt with")
+            await asyncio.wait_for(self.app.idle(), PATIENCE)
             await self.pilot.pause(0.01)
 
     async def until(self, condition, what="the condition"):
-        deadline = time.monotonic() + 30
+        deadline = time.monotonic() + PATIENCE
         while not condition():
+            if self.app._exception:
+                raise self.app._exception
             assert time.monotonic() < deadline, f"never saw {what}:\n{self.text}"
-            await asyncio.sleep(0.02)
+            await asyncio.sleep(0.005)
 
     async def sees(self, *texts):
         """Wait for each text, even if it is wrapped over the rows of a box."""

@@ -1,6 +1,7 @@
 """Shares the board's area among its lanes."""
 
 from collections.abc import Mapping
+from itertools import accumulate
 from typing import NamedTuple
 
 from rich.cells import cell_len
@@ -10,6 +11,7 @@ from hermes_tui.model import text
 NARROWEST_COLUMN = 24
 WIDEST_COLUMN = 64
 GROUPED_BELOW = 60
+_WEIGHTS = {"blocked": 22, "running": 12, "scheduled": 6, "done": 7, "archived": 6}
 
 
 class Slot(NamedTuple):
@@ -64,17 +66,26 @@ def arrange(counts: Mapping[str, int], width: int, height: int, focus: str, firs
     inner = height - y - 2
     card_rows, pitch = (3, 4) if inner >= 15 else (2, 3) if inner >= 11 else (2, 2)
     cards = (inner + pitch - card_rows) // pitch
-    share, spare = divmod(min(width - sum(stubs.values()), WIDEST_COLUMN * len(busy)), len(busy))
+    widths = _widths(busy, min(width - sum(stubs.values()), WIDEST_COLUMN * len(busy)))
     slots, x = [], 0
     for lane in counts:
         if lane in stubs:
             slots.append(Slot(lane, x, y, stubs[lane], height - y))
         elif lane in busy:
-            slots.append(Slot(lane, x, y, share + (busy.index(lane) < spare), height - y, cards))
+            slots.append(Slot(lane, x, y, widths[lane], height - y, cards))
         else:
             continue
         x += slots[-1].width
     return Layout(tuple(slots), card_rows, pitch, strip=strip, first=first)
+
+
+def _widths(lanes: list[str], room: int) -> dict[str, int]:
+    """A question needs more room than a finished task's title does."""
+    weights = [_WEIGHTS.get(lane, 10) for lane in lanes]
+    base = NARROWEST_COLUMN - 3
+    spare = room - base * len(lanes)
+    edges = [spare * reached // sum(weights) for reached in accumulate(weights, initial=0)]
+    return {lane: base + edges[i + 1] - edges[i] for i, lane in enumerate(lanes)}
 
 
 def _grouped(counts: Mapping[str, int], width: int, height: int, focus: str) -> Layout:

@@ -51,7 +51,7 @@ def strip_labels(picture: Picture, width: int) -> dict[str, Line]:
     """Every lane's name and count, with the names shortened until they fit on one row."""
     view = picture.viewport
     in_view = {slot.lane for slot in view.layout.slots}
-    for letters, gap in ((40, "  "), (40, " "), (7, " "), (5, " "), (4, " "), (3, " "), (1, " ")):
+    for letters, gap in ((40, "  "), (40, " "), (5, " "), (4, " "), (3, " "), (2, " "), (1, " ")):
         labels: dict[str, Line] = {}
         for lane, rows in view.lanes.items():
             style = picture.lane_style(lane) if rows else "dim"
@@ -59,7 +59,8 @@ def strip_labels(picture: Picture, width: int) -> dict[str, Line]:
                 style += " bold underline"
             elif lane in in_view:
                 style += " bold"
-            name = lane_label(lane, picture.by_assignee)[:letters]
+            name = lane_label(lane, picture.by_assignee)
+            name = name if len(name) <= letters + 2 else name[:letters]
             labels[lane] = ((gap if labels else " ", ""), (f"{name} {_brief(len(rows))}", style))
         if sum(map(width_of, labels.values())) <= width:
             break
@@ -131,11 +132,11 @@ def _cards(picture: Picture, slot: Slot, width: int) -> list[Line]:
 class _Face(NamedTuple):
     title: Line
     why: Line
-    facts: Line
-    corner: Line
+    facts: tuple[Line, ...]
+    """The most telling first."""
 
 
-_UNREAD = _Face((("…", "dim"),), (), (), ())
+_UNREAD = _Face((("…", "dim"),), (), ())
 
 
 def _face(picture: Picture, card: Card) -> _Face:
@@ -147,18 +148,19 @@ def _face(picture: Picture, card: Card) -> _Face:
 def _face_of(card: Card, age: str, marked: bool, by_assignee: bool) -> _Face:
     task = card.task
     named = by_assignee or task.status not in STATUSES
+    urgent = task.priority and task.status not in FINISHED
     facts = (
         draw.status(task) if named else (),
         () if by_assignee else ((task.assignee or "unassigned", "dim"),),
-        ((age, "dim"),),
         ((draw.holds_up(card.why), "soft" if card.why.needs_person else "dim"),),
+        ((age, "dim"),),
+        ((f"P{task.priority}" if urgent else "", "dim"),),
     )
     style = "violet" if marked else "soft" if task.status in FINISHED else ""
     return _Face(
         (("◉ " if marked else "", "violet"), *draw.title(task, style)),
         draw.why_row(card.why),
-        joined(facts, ("  ", "")),
-        ((f" P{task.priority}" if task.priority and task.status not in FINISHED else "", "dim"),),
+        facts,
     )
 
 
@@ -166,5 +168,7 @@ def _face_of(card: Card, age: str, marked: bool, by_assignee: bool) -> _Face:
 def _card(face: _Face, width: int, selected: bool) -> Sequence[Line]:
     title = tuple((text, f"bold {style}") for text, style in face.title) if selected else face.title
     room = width - 2
-    facts = spread(face.facts, face.corner * (width_of(face.facts + face.corner) <= room), room)
-    return [cursor_row(fit(row, room), width, selected) for row in (title, face.why, facts)]
+    shown = list(face.facts)
+    while sum(map(bool, shown)) > 1 and width_of(joined(shown)) > room:
+        shown.pop()
+    return [cursor_row(fit(row, room), width, selected) for row in (title, face.why, joined(shown))]

@@ -195,7 +195,10 @@ class Form(Dialog):
 
     def _note_rows(self, width: int) -> Iterator[Line]:
         notes = [self._status] if self._status else []
-        for sentence, tone in (*notes, *(self._advise(self.values) if self._advise else ())):
+        notes += self._advise(self.values) if self._advise else ()
+        if notes and self.fields:
+            yield ()
+        for sentence, tone in notes:
             mark = ((TONE_GLYPHS.get(tone) or "→ ", tone),)
             yield from paragraphs(sentence, width, "soft" if tone == "calm" else tone, mark)
 

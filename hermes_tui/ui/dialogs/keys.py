@@ -5,6 +5,7 @@ in a burst (over SSH, or typed ahead) could overtake the Enter or Backspace befo
 """
 
 import asyncio
+from contextlib import suppress
 
 from textual import events
 from textual.widget import Widget
@@ -14,7 +15,8 @@ async def caught_up(widget: Widget | None) -> None:
     """Wait until `widget` has dealt with every key sent to it."""
     done = asyncio.Event()
     if widget is not None and widget.call_later(done.set):
-        await done.wait()
+        with suppress(TimeoutError):  # a widget that is being removed drops its queue
+            await asyncio.wait_for(done.wait(), 2)
 
 
 async def edit_in_order(widget: Widget | None, event: events.Key) -> bool:

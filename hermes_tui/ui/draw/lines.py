@@ -130,7 +130,7 @@ def frame(
     inner = max(0, width - 2)
     rule: Span = ("─", border)
     side: Span = ("│", border)
-    blank = fit((), inner)
+    blank, bar = fit((), inner), "dim" if border == "faint" else border
 
     def label(line: Line) -> Line:
         return ((" ", ""), *line, (" ", "")) if line else ()
@@ -140,7 +140,7 @@ def frame(
     return [
         (("╭", border), *spread(label(title), label(corner), inner, rule), ("╮", border)),
         *(
-            (side, *(rows[y] if y < len(rows) else blank), ("┃", "dim") if y in thumb else side)
+            (side, *(rows[y] if y < len(rows) else blank), ("┃", bar) if y in thumb else side)
             for y in range(height - 2)
         ),
         (("╰", border), *spread((), label(foot), inner, rule), ("╯", border)),

@@ -28,8 +28,8 @@ def task_row(task: Task) -> Line:
     """One task in a list."""
     return (
         (f"{status_glyph(task.status)} ", status_style(task.status)),
+        (f"{task.id}  ", "dim"),
         *title(task, "soft" if task.status in FINISHED else ""),
-        (f"  {task.id}", "dim"),
         (f"  {task.status}", status_style(task.status)),
         (f"  @{task.assignee}" if task.assignee else "", "dim"),
     )
@@ -47,7 +47,7 @@ def age(card: Card, now: float) -> str:
 
 
 def holds_up(why: Why) -> str:
-    return f"holds up {why.holds_up:,}" if why.holds_up else ""
+    return f"holds up {why.holds_up:,}{'+' * why.holds_up_more}" if why.holds_up else ""
 
 
 def why_block(why: Why, width: int) -> Iterator[Line]:

@@ -30,8 +30,8 @@ def item_rows(card: Card, width: int, now: float, *, selected: bool, board: bool
         cause = TONE_GLYPHS[why.tone].ljust(2) + why.cause.replace("_", " ")
         facts = (
             ((draw.holds_up(why), "bold"),),
-            ((f"@{task.assignee}" if task.assignee else "", "dim"),),
-            ((card.slug * board, "violet"),),
+            fit(((f"@{task.assignee}" if task.assignee else "", "dim"),), 11),
+            fit(((card.slug, "violet"),), 10) if board else (),
             age,
         )
         lead = (*fit(((cause, why.tone),), CAUSE_WIDTH), (" ", ""))
