@@ -9,13 +9,17 @@ from dataclasses import dataclass
 from hermes_tui.model.cron import marking
 from hermes_tui.model.cron.clock import Zone
 from hermes_tui.model.cron.job import Job
-from hermes_tui.model.errors import Refused
+from hermes_tui.model.errors import Busy, Refused
 from hermes_tui.store import processes
 from hermes_tui.store.cron import slots
-from hermes_tui.store.cron.jobs import Gone, change_job, read_jobs
+from hermes_tui.store.cron.jobs import Gone, Record, change_job, read_jobs
 from hermes_tui.store.home import Home
 
 STOPPED = "The run was stopped before it finished."
+_MARK_TRIES = 6
+
+_marking = threading.Lock()
+"""Runs that end together queue here, and not by polling the lock of the jobs file."""
 
 
 class Skipped(Refused):
@@ -64,13 +68,19 @@ class Attempt:
         self.record = record
 
     def mark(self, result: marking.RunResult) -> None:
-        with suppress(Gone):
-            change_job(
-                self.home,
-                self.job.profile,
-                self.job.id,
-                lambda job: marking.marked(job, self.job.schedule, result, self.zone, time.time()),
-            )
+        """Waits out a busy jobs file: a run that is not marked counts as abandoned."""
+
+        def marked(job: Job) -> Record | None:
+            return marking.marked(job, self.job.schedule, result, self.zone, time.time())
+
+        for tries_left in reversed(range(_MARK_TRIES)):
+            try:
+                with _marking, suppress(Gone):
+                    change_job(self.home, self.job.profile, self.job.id, marked)
+                return
+            except Busy:
+                if not tries_left or self.interrupt.is_set():
+                    raise
 
     def environment(self) -> dict[str, str]:
         """Ours, pointed at the job's profile, and without what systemd meant for us alone."""

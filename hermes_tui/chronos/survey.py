@@ -54,7 +54,11 @@ def _state(setup: Chronos) -> str:
         return f"The built-in timer fires the jobs. {setup.problem}".strip()
     if not (setup.expected_audience and setup.nas_jwks_url):
         return "Every fire will be refused; set expected_audience and nas_jwks_url."
-    return f"NAS at {setup.portal} fires the jobs, by calling {setup.callback_url}."
+    state = f"NAS at {setup.portal} fires the jobs, by calling {setup.callback_url}."
+    with suppress(OSError):
+        if setup.token and setup.token.source.stat().st_mode & 0o044:
+            state += f" Others may read the token in {setup.token.source}; chmod it to 600."
+    return state
 
 
 def fires_for(home: Home, call: Call) -> list[Fire]:

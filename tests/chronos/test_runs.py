@@ -5,13 +5,14 @@ import stat
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 
 import pytest
 
-from hermes_tui.chronos import script_runner
+from hermes_tui.chronos import attempt, script_runner
 from hermes_tui.chronos.run_now import run_now
 from hermes_tui.model.errors import Missing, Refused
-from hermes_tui.store import processes
+from hermes_tui.store import files, processes
 from hermes_tui.store.cron import slots
 from hermes_tui.store.hermes_binary import find_hermes
 from hermes_tui.store.home import find_home
@@ -158,6 +159,23 @@ def test_a_long_run_renews_its_claim_admits_no_other_and_keeps_edits(jobs, monke
     job = jobs.get("a")
     assert first.result().ok
     assert (job.next_run_at, job.used_up, job.active, jobs.runs("a")) == (later, False, True, 1)
+
+
+def test_a_run_that_ends_while_the_jobs_file_is_locked_is_still_marked(jobs, monkeypatch):
+    jobs.add("a")
+    real, calls = attempt.change_job, []
+
+    def locked_at_first(*args):
+        calls.append(args)
+        with ExitStack() as stack:
+            if len(calls) == 1:
+                stack.enter_context(files.locked(jobs.folder / "cron" / ".jobs.lock"))
+            return real(*args)
+
+    monkeypatch.setattr("hermes_tui.store.cron.jobs.LOCK_WAIT", 0)
+    monkeypatch.setattr(attempt, "change_job", locked_at_first)
+    assert run(jobs).ok
+    assert (len(calls), jobs.get("a").last_status) == (2, "ok")
 
 
 def test_an_interrupted_run_is_marked(jobs):
