@@ -2,11 +2,12 @@
 
 import asyncio
 import time
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from hermes_tui.model.errors import Failure, Missing
-from hermes_tui.model.swarm import Overview
-from hermes_tui.store.kanban.swarms import Catalogue
+from hermes_tui.model.swarm import Overview, Topology
+from hermes_tui.store.kanban.swarms import Catalogue, Follower
 from hermes_tui.ui.live import LiveBoard
 from hermes_tui.ui.swarms.tab import SwarmTab
 
@@ -23,6 +24,7 @@ class SwarmMonitor:
         self.problem: Failure | None = None
         self._overviews: list[Overview] | None = None
         self._catalogue = Catalogue()
+        self._follower: Follower | None = None
         self._file: tuple[LiveBoard, int] | None = None
         self._version = -1
         self._lock = asyncio.Lock()
@@ -34,19 +36,47 @@ class SwarmMonitor:
         """None until the board that is open now has been read."""
         return self._overviews if self._file and self._file[0] is self.app.session.live else None
 
+    @property
+    def outdated(self) -> bool:
+        """What was read is of another board, or of a file that has since been replaced."""
+        live = self.app.session.live
+        return self._file != (live, live.generation)
+
+    @property
+    def first_to_show(self) -> Topology | None:
+        """The newest unfinished swarm, or failing that the head of the list."""
+        found = self.overviews or []
+        return next((each.topology for each in (*_unfinished(found), *found[:1])), None)
+
+    def follower(self, topology: Topology) -> Follower:
+        if self._follower is None or self._follower.topology != topology:
+            self._follower = Follower(topology)
+        return self._follower
+
     def tab(self) -> SwarmTab:
         self._tab = SwarmTab(self)
         return self._tab
 
     async def run(self) -> None:
         self.app.on_board_change.append(self._hint.set)
+        await self.refresh()
+        await self._read_ahead()
         while True:
+            await self._hint.wait()
+            await asyncio.sleep(AFTER_THE_PAINT)
             self._hint.clear()
             started = time.monotonic()
             await self.refresh()
             await asyncio.sleep(min(1.0, 10 * (time.monotonic() - started)))
-            await self._hint.wait()
-            await asyncio.sleep(AFTER_THE_PAINT)
+
+    async def _read_ahead(self) -> None:
+        """A blackboard of 10,000 posts would otherwise take most of the tab's time to open."""
+        if topology := self.first_to_show:
+            follower, file = Follower(topology), self._file
+            with suppress(Failure):  # the tab meets it again, and says so
+                await self.app.session.read_aside(follower.read)
+            if self._follower is None and file == self._file:
+                self._follower = follower
 
     async def refresh(self, *, force: bool = False) -> None:
         """Read the list if the board has changed. `force` is for a write of our own, which the
@@ -56,8 +86,8 @@ class SwarmMonitor:
             file, version = (live, live.generation), live.version
             if (file, version) == (self._file, self._version) and not (force or self.problem):
                 return
-            if file != self._file:
-                self._catalogue = Catalogue()
+            if self.outdated:
+                self._catalogue, self._follower = Catalogue(), None
             before = found = self.overviews
             was, problem = str(self.problem), None
             try:
@@ -71,13 +101,14 @@ class SwarmMonitor:
                 self._tell()
 
     def _tell(self) -> None:
-        count = sum(
-            each.topology.kind == "swarm" and not each.progress.finished
-            for each in self.overviews or ()
-        )
+        count = len(_unfinished(self.overviews or []))
         if self.problem and not isinstance(self.problem, Missing):
             self.app.set_badge("swarms", "?", "alert")
         else:
             self.app.set_badge("swarms", f"{count:,}" if count else "", "active")
         if self.app.tab is self._tab:
             self._tab.request()
+
+
+def _unfinished(found: list[Overview]) -> list[Overview]:
+    return [each for each in found if each.topology.kind == "swarm" and not each.progress.finished]

@@ -9,7 +9,6 @@ from textual import events
 from hermes_tui.model.errors import Missing, Refused
 from hermes_tui.model.swarm import Entry, Overview
 from hermes_tui.store.kanban.cards import Card
-from hermes_tui.store.kanban.swarms import Follower
 from hermes_tui.ui import offers
 from hermes_tui.ui.chrome import Hint, hint_row
 from hermes_tui.ui.dialogs.dialog import Reader
@@ -37,8 +36,6 @@ class SwarmTab(TaskTab):
         self._overviews: Sequence[Overview] = ()
         self._list = Cursor()
         self._graph: Graph | None = None
-        self._follower: Follower | None = None
-        self._generation = -1
         self._changes = self._changes_read = 0
         """A key that moves the cursor reads only what comes into view, unless these differ."""
         self._height = monitor.app.size.height
@@ -61,7 +58,7 @@ class SwarmTab(TaskTab):
 
     async def read(self) -> None:
         session, live = self.app.session, self.app.session.live
-        if self._graph is None or self._generation != live.generation:
+        if self._graph is None or self._monitor.outdated:
             await self._monitor.refresh()
         self._take_overviews()
         changes = self._changes
@@ -76,7 +73,7 @@ class SwarmTab(TaskTab):
         self.pane.take(shown)
 
     def _show_nothing(self) -> None:
-        self._graph = self._follower = None
+        self._graph = None
         self.pane.take(None)
         self.do_back()
 
@@ -86,25 +83,18 @@ class SwarmTab(TaskTab):
             return
         held, self._overviews = self._list.id, found
         self._list.take([each.topology.root_id for each in found])
-        if held != self._list.id:
-            unfinished = (each.topology for each in found if not each.progress.finished)
-            newest = next((each.root_id for each in unfinished if each.kind == "swarm"), None)
-            self._list.move(-len(found))
-            self._list.go_to(newest or "")
+        if held != self._list.id and (first := self._monitor.first_to_show):
+            self._list.go_to(first.root_id)
 
     async def _read_graph(self, *, again: bool) -> Graph | None:
         if not self._overviews:
             return None
-        live, topology = self.app.session.live, self._overviews[self._list.at].topology
+        topology = self._overviews[self._list.at].topology
         graph = self._graph if self._graph and self._graph.swarm.topology == topology else None
-        follower = self._follower
-        if not (follower and follower.topology == topology and self._generation == live.generation):
-            follower = self._follower = Follower(topology)
-            self._generation = live.generation
-        elif graph and not again:
+        if graph and not again:
             return graph
         try:
-            swarm = await live.read(follower.read)
+            swarm = await self.app.session.read(self._monitor.follower(topology).read)
         except Refused:  # the root was deleted, as the monitor is about to find
             return None
         if graph is None:
@@ -192,7 +182,7 @@ class SwarmTab(TaskTab):
         graph, now = self._graph, self.app.session.clock()
         if graph and graph.posts:
             post = graph.posts[graph.post_cursor.at]
-            whole = blackboard.full_text(post)
+            whole = await asyncio.to_thread(blackboard.full_text, post)
             title = post.key if isinstance(post, Entry) else "Note"
             await self.app.push_screen(
                 Reader(title, lambda w: blackboard.in_full(post, whole, w, now), source=whole)
