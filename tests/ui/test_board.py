@@ -50,7 +50,7 @@ async def test_outside_changes_show_even_without_an_event(home, board, mode):
         other.execute("UPDATE tasks SET status = 'review' WHERE id = ?", (first,))
         await ui.sees("Review 1", "Ready 1")
         other.execute("DELETE FROM tasks WHERE id = ?", (first,))
-        await ui.misses("Renamed")
+        await ui.misses("Review 1")
     assert other.execute("PRAGMA journal_mode").fetchone() == (mode,)
     other.close()
 

@@ -29,6 +29,7 @@ class Dialog(ModalScreen[None]):
     def __init__(self, title: str, width: int = 88) -> None:
         super().__init__()
         self._title, self._width = title, width
+        self._finished = False
         self.hint_bar = Canvas(
             lambda width, _: [hint_row(hints_that_fit(self.hints(), width))],
             ground="surface",
@@ -54,8 +55,14 @@ class Dialog(ModalScreen[None]):
         return event.key == "escape"
 
     def close(self) -> None:
+        """Now, or as soon as what has opened over it has closed."""
+        self._finished = True
         if self.app.screen is self:
             self.dismiss()
+
+    def on_screen_resume(self) -> None:
+        if self._finished:
+            self.close()
 
 
 def step_of(key: str, page: int, *, letters: bool) -> int | None:

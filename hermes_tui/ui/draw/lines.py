@@ -154,7 +154,7 @@ def padded(rows: Iterable[Line], width: int) -> list[Line]:
 
 def thumb(top: int, shown: int, total: int, height: int) -> range:
     """The rows of a scroll bar `height` tall that stand for the part in view."""
-    if total <= shown:
+    if total <= max(0, shown):
         return range(0)
     size = max(1, height * shown // total)
     start = round((height - size) * min(1, top / (total - shown)))

@@ -23,6 +23,7 @@ class Scroll:
         self.top = max(0, self.top + rows)
 
     def window(self, height: int) -> list[Line]:
+        height = max(1, height)
         self._rows += islice(self._source, max(0, self.top + 2 * height - len(self._rows)))
         self.top = max(0, min(self.top, len(self._rows) - height))
         return self._rows[self.top : self.top + height]

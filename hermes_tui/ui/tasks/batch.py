@@ -1,5 +1,6 @@
 """Applies one operation to the chosen tasks, each as a compare-and-swap of its own."""
 
+import asyncio
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
@@ -114,4 +115,5 @@ class Batch:
                 said = f"{deed} {card.task.id}{words}" if done else words
                 yield from paragraphs(said, width, "dim" if done else "alert", (("  ", ""),))
 
+        await asyncio.sleep(0)  # a form that has sent closes first
         await self.app.push_screen(Reader(self._tally(deed), rows, width=88))
