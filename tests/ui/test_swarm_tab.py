@@ -6,6 +6,7 @@ from itertools import count
 from pathlib import Path
 
 import pytest
+from textual import events
 
 from hermes_tui.model.errors import Refused
 from hermes_tui.model.swarm import PREFIX, Worker
@@ -220,6 +221,9 @@ async def test_jump_and_the_mouse_in_a_swarm_of_500(home, board):
         await ui.pilot.click(listing, offset=(row.index("Survey 395"), y - listing.region.y))
         await ui.settle()
         assert ui.selected == graph.worker_ids[395]
+        ui.app.post_message(events.MouseScrollDown(None, 60, y, 0, 0, 0, False, False, False))
+        await ui.until(lambda: ui.selected == graph.worker_ids[396])
+        await ui.sees("500 workers → ○ verifier → ○ synthesizer")
         await ui.press("G")
         await ui.sees("0 of 500 done", "Synthesize swarm outputs")
         await ui.app.tab.jump(graph.root_id)

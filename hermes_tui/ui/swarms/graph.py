@@ -25,6 +25,7 @@ class GraphRows:
         self._graph, self._rails = graph, graph.rails
         self._width, self._now, self._lit = width, now, lit
         self._roomy = width < ONE_ROW_FROM or rows_needed(graph, 2) <= height
+        self._overflows = rows_needed(graph, 1 + self._roomy) > height
         share = 3 if width >= 90 and self._roomy else 5
         self._bars = width // share if graph.axis and width >= TIMELINE_FROM else 0
         self._body = width - 2 - self._rails.width - (self._bars and self._bars + 1)
@@ -44,12 +45,25 @@ class GraphRows:
         return drawn
 
     def heading(self) -> list[Line]:
-        """The row that names the two sides."""
-        rule, axis = ("─", "faint"), self._graph.axis
+        """The row above the members, with the timeline's axis."""
+        axis = self._graph.axis
+        room = self._width - 2 - (self._bars and self._bars + 1)
+        left = fit(self._stages() if self._overflows else (), room, ("─", "faint"))
         if not (axis and self._bars):
-            return [fit((), self._width - 2, rule)]
-        left = fit((), self._width - 3 - self._bars, rule)
+            return [left]
         return [(*left, (" ", ""), *timeline.heading(axis, self._bars, self._now))]
+
+    def _stages(self) -> Line:
+        """A swarm in one row, for when its end is out of view."""
+        graph = self._graph
+        if graph.gate is None:
+            return ()
+        topology = graph.swarm.topology
+        spans = [(text.count(len(topology.worker_ids), "worker"), "dim")]
+        for id in filter(None, (topology.verifier_id, topology.synthesizer_id)):
+            status, role = graph.members[id].task.status, graph.members[id].role
+            spans += (" → ", RAIL), (f"{status_glyph(status)} {role}", status_style(status))
+        return (*spans, (" ", ""))
 
     def _root(self, selected: bool) -> Line:
         root = self._graph.swarm.root

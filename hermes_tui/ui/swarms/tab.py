@@ -200,7 +200,7 @@ class SwarmTab(TaskTab):
     def _under(self, event: events.MouseEvent) -> tuple[Panel, int] | None:
         """The panel under the pointer, and the row among its items."""
         picture = self._picture()
-        if picture and event.widget is self.listing:
+        if picture and not self.pane.enlarged:  # a wheel event does not name its widget
             point = event.screen_offset - self.listing.region.offset
             for panel, spot in panels.places(picture, *self.listing.size).items():
                 if spot.contains_point(point):
