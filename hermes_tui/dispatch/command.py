@@ -51,19 +51,19 @@ def arguments(board: Board, program: Program, task: Task, *, review: bool) -> li
     if not program.is_hermes:
         return list(program.words)
     features = versions.features(board)
-    options = [] if features.version == "0.13" else ["--cli"]
-    chosen = [("skills", name) for name in ([_REVIEW_SKILL] if review else task.skill_names)]
-    chosen += [
-        ("model", task.model_override or ""),
-        ("provider", task.provider_override or ""),
-        ("reasoning", task.reasoning_effort or ""),
-    ]
-    # Joined to its option, a stored value cannot be taken for another option.
-    options += ["--accept-hooks", *(f"--{name}={value}" for name, value in chosen if value)]
-    # Up to 0.19, only a quiet worker tells a provider's refusal by its exit status.
-    quiet = [] if features.newer else ["-Q"]
-    prompt = f"work kanban task {task.id}"
-    return [*program.words, "-p", program.profile, *options, "chat", "-q", prompt, *quiet]
+    own = ["--accept-hooks"] if features.version == "0.13" else ["--cli", "--accept-hooks"]
+    own += _option("provider", task.provider_override) + _option("reasoning", task.reasoning_effort)
+    chat = ["chat", "-q", f"work kanban task {task.id}"]
+    chat += _option("model", task.model_override)  # 0.16 ignores one that stands before `chat`
+    chat += _option("skills", *([_REVIEW_SKILL] if review else task.skill_names))
+    if task.goal_mode and not features.newer:
+        chat.append("-Q")  # up to 0.19, only a quiet worker keeps going for its goal
+    return [*program.words, "-p", program.profile, *own, *chat]
+
+
+def _option(name: str, *values: str | None) -> list[str]:
+    """Joined to its option, a stored value cannot be taken for another option."""
+    return [f"--{name}={value}" for value in values if value]
 
 
 def environment(board: Board, program: Program, task: Task, *, review: bool) -> dict[str, str]:

@@ -1,5 +1,7 @@
 """Words each way that a run can end, with the events and payloads that Hermes writes for it."""
 
+import re
+
 from hermes_tui.model import dispatch_rules
 from hermes_tui.model.dispatch_rules import Rules
 from hermes_tui.model.facts import Worker
@@ -9,6 +11,13 @@ from hermes_tui.store.kanban.stopping import Termination
 TRY_LATER = 75
 MISCONFIGURED = 78
 
+# Hermes up to 0.19 exits with 0 when its provider has failed, and says so only in its log.
+_RUN_BEGINS = "Query: work kanban task "
+_OUT_OF_QUOTA = re.compile(
+    r"^❌ (Rate limited after|Billing or credits|.*error \(HTTP 402\))", re.M
+)
+_PROVIDER_FAILED = re.compile(r"^❌ (Non-retryable client error|API failed after)", re.M)
+
 # No error here may hold a word that the respawn guard takes for a provider's refusal.
 
 
@@ -17,15 +26,20 @@ def never_ran(worker: Worker) -> Ending:
     return Ending("reclaimed", "reclaimed", "the dispatcher died before the worker began", payload)
 
 
-def exited(worker: Worker, code: int | None) -> Ending:
+def exited(worker: Worker, code: int | None, log_end: str = "") -> Ending:
     """A worker that is gone. `code` is None if nobody saw how; a signal's number is negated."""
+    last_words = log_end.rpartition(_RUN_BEGINS)[2] if code == 0 else ""
     pid = worker.task.worker_pid
     who = {"pid": pid, "claimer": worker.task.claim_lock}
     if code is None:
         return Ending("crashed", "crashed", f"pid {pid} not alive", who, "failure")
     who["exit_code"] = abs(code)
-    if code == TRY_LATER:
+    if code == TRY_LATER or _OUT_OF_QUOTA.search(last_words):
         return Ending("rate_limited", "rate_limited", "the worker asked to be tried later", who)
+    if _PROVIDER_FAILED.search(last_words):
+        return Ending(
+            "crashed", "crashed", "its model's provider failed; see the log", who, "failure"
+        )
     if code == 0:
         error = (
             "protocol violation: the worker ended without completing or blocking its task. "

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Hashable
+from contextlib import suppress
 from functools import partial
 
 from hermes_tui.dispatch import endings
@@ -9,10 +10,11 @@ from hermes_tui.dispatch.errands import Errands
 from hermes_tui.dispatch.report import Ended, Report
 from hermes_tui.model import dispatch_rules
 from hermes_tui.model.dispatch_rules import Rules
+from hermes_tui.model.errors import Failure
 from hermes_tui.model.facts import Worker
 from hermes_tui.model.task import Task
 from hermes_tui.store import processes
-from hermes_tui.store.kanban import claims, past, queue, reads, requeue, stopping
+from hermes_tui.store.kanban import claims, logs, past, queue, reads, requeue, stopping
 from hermes_tui.store.kanban.board import Board
 from hermes_tui.store.kanban.requeue import Ending
 from hermes_tui.store.kanban.traces import Trace, Traces
@@ -22,6 +24,7 @@ LINGER_SECONDS = 120
 LINGER_IF_WANTED = 10
 """The same, when its task is to run again."""
 _DEFER_SECONDS = 120
+_LOG_END_BYTES = 8192
 
 
 class Runs:
@@ -82,8 +85,10 @@ class Runs:
         elif worker.alive:
             self._act_on_live(worker, trace, deadline.action, rules, report)
         else:
-            ending = ending_of(worker, deadline.action, trace.code if trace else None, rules, now)
-            self._end(task, ending, rules, report)
+            code = trace.code if trace else None
+            self._end(
+                task, ending_of(self._board, worker, deadline.action, code, rules), rules, report
+            )
 
     def _act_on_live(
         self, worker: Worker, trace: Trace | None, action: str, rules: Rules, report: Report
@@ -158,11 +163,14 @@ class Runs:
         self.next_deadline = min(self.next_deadline, moment)
 
 
-def ending_of(worker: Worker, action: str, code: int | None, rules: Rules, now: int) -> Ending:
+def ending_of(board: Board, worker: Worker, action: str, code: int | None, rules: Rules) -> Ending:
     """How a deadline ends a run, when no process is stopped for it."""
-    if action == "crash" or code is not None:
-        return endings.exited(worker, code)
-    return endings.overdue(worker, action, stopping.untouched(worker.task), rules, now)
+    if action != "crash" and code is None:
+        return endings.overdue(worker, action, stopping.untouched(worker.task), rules, board.now())
+    log_end = None
+    with suppress(Failure):  # the run ends all the same
+        log_end = logs.tail(logs.log_path(board.paths, worker.task.id), _LOG_END_BYTES)
+    return endings.exited(worker, code, log_end or "")
 
 
 def _stop_errand(task: Task) -> Hashable:

@@ -3,7 +3,7 @@
 import math
 import threading
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 
 from hermes_tui.dispatch import command, launch
@@ -14,6 +14,7 @@ from hermes_tui.model import dispatch_rules
 from hermes_tui.model.dispatch_rules import History, Hold, Load, Rules
 from hermes_tui.model.errors import Conflict, Missing, Refused
 from hermes_tui.model.task import Task
+from hermes_tui.store import processes
 from hermes_tui.store.home import BoardPaths
 from hermes_tui.store.kanban import logs, past, queue, reads, spawns, workspaces
 from hermes_tui.store.kanban.board import Board
@@ -49,11 +50,8 @@ class Starts:
         self.awaits_claim, self._again = False, False
         if rules.memory == "low" and now < self.last_start + RETRY_SECONDS:
             rules = rules._replace(memory="critical")
-        load = queue.read_load(self._board, rules, elsewhere)
-        lanes = self._open_lanes(load, rules, report)
-        if reviews := {lane: lanes[lane] for lane in lanes if lane.status == "review"}:
-            first = next(self._free_tasks(reviews, rules, lingering, report), None)
-            load = load._replace(review_waits=first is not None)
+        load = self._load(rules, elsewhere, lingering, report)
+        lanes = self._open_lanes(self.line.lanes, load, rules, report)
         wasted = False
         free = self._free_tasks(lanes, rules, lingering, report)
         for task, _, held in dispatch_rules.decide(free, load, rules, int(now)):
@@ -67,9 +65,11 @@ class Starts:
         self.next_deadline = min((now + RETRY_SECONDS if again else math.inf, *moments))
         return wasted
 
-    def tell_waiting(self, rules: Rules, elsewhere: int, report: Report) -> None:
+    def tell_waiting(
+        self, rules: Rules, elsewhere: int, lingering: set[str], report: Report
+    ) -> None:
         """Add why each task that is left in the line was not started."""
-        load = queue.read_load(self._board, rules, elsewhere)
+        load = self._load(rules, elsewhere, lingering, report)
         report.running = dict(load.running)
         for lane, places in self.line.lanes.items():
             held = _lane_hold(lane, load, rules)
@@ -79,10 +79,21 @@ class Starts:
                 reason = held.reason
             elif self._program(assignee or "", report) is None:
                 reason = "no_program"
+            elif rules.memory == "low":
+                reason = "memory"
             else:
-                reason = "review_slot" if rules.memory == "ample" else "memory"
+                continue
             for place in places:
                 report.held.setdefault(place[-1], Held(reason, assignee))
+
+    def _load(self, rules: Rules, elsewhere: int, lingering: set[str], report: Report) -> Load:
+        load = queue.read_load(self._board, rules, elsewhere)
+        if not dispatch_rules.free_slots(load, rules):
+            return load
+        reviews = [lane for lane in self.line.lanes if lane.status == "review"]
+        served = self._open_lanes(reviews, Load({}), rules, report)
+        first = next(self._free_tasks(served, rules, lingering, report), None)
+        return load._replace(review_waits=first is not None)
 
     def _return_to_line(self, now: float) -> None:
         back = {id_ for id_, at in (*self._resting.items(), *self._failed.items()) if at <= now}
@@ -94,10 +105,12 @@ class Starts:
         for task_id in self._failed:
             self.line.remove(task_id)
 
-    def _open_lanes(self, load: Load, rules: Rules, report: Report) -> dict[Lane, Program]:
+    def _open_lanes(
+        self, among: Iterable[Lane], load: Load, rules: Rules, report: Report
+    ) -> dict[Lane, Program]:
         """The lanes whose first task could start."""
         lanes = {}
-        for lane in self.line.lanes:
+        for lane in among:
             if _lane_hold(lane, load, rules) is None:
                 assignee = lane.assignee or rules.default_assignee or ""
                 if program := self._program(assignee, report):
@@ -152,7 +165,7 @@ class Starts:
 
     def _pass_over(self, task: Task, held: Hold, report: Report) -> None:
         report.held[task.id] = Held(held.reason, task.assignee)
-        if held.reason == "claim_held" and task.worker_pid:
+        if held.reason == "claim_held" and task.worker_pid and processes.is_local(task.claim_lock):
             self.awaits_claim = True  # no event will tell of its release
             return
         self.line.remove(task.id)

@@ -14,6 +14,7 @@ from hermes_tui.store.home import Home
 from hermes_tui.store.kanban import queue, requeue
 from hermes_tui.store.kanban.board import Board
 from hermes_tui.store.kanban.rules import read_rules, read_setup
+from hermes_tui.store.kanban.situation import phase
 from hermes_tui.store.kanban.traces import Trace, Traces
 
 _LOCK_WAIT = 1.0
@@ -79,7 +80,7 @@ def _dispatch(board: Board, rules: Rules, report: Report) -> None:
         while ticker.errands or ticker.unfinished:
             ticker.errands.wait()
             ticker.tick(rules, elsewhere, report)
-        ticker.starts.tell_waiting(rules, elsewhere, report)
+        ticker.starts.tell_waiting(rules, elsewhere, ticker.runs.lingering, report)
 
 
 def _forecast(board: Board, rules: Rules, report: Report) -> None:
@@ -96,8 +97,12 @@ def _forecast(board: Board, rules: Rules, report: Report) -> None:
             task, trace = worker.task, traces.get(worker.task.id, Trace())
             if deadline.action != "extend":
                 code = trace.code if trace.pid == task.worker_pid else None
-                ending = ending_of(worker, deadline.action, code, rules, board.now())
-                status = "blocked" if requeue.gives_up(board, task, ending, rules) else "ready"
+                ending = ending_of(board, worker, deadline.action, code, rules)
+                status = (
+                    "blocked"
+                    if requeue.gives_up(board, task, ending, rules)
+                    else phase(board, task)
+                )
                 report.ended.append(Ended(task.id, ending.event, ending.error, status))
         report.promoted, report.running = plan.promoted, dict(plan.queue.load.running)
         for task, assignee, held in plan.queue.decisions:

@@ -67,16 +67,8 @@ class Ticker:
 
     def look(self) -> None:
         """Note what others have committed. With nothing new, it costs one pragma."""
-        version = self.board.data_version()
-        if version == self._version:
-            return
-        self._version = version
-        explained = self._read_events()
-        if explained:
-            pause = max(_LEAST_PAUSE, self._sweep_cost / _SHARE_OTHERWISE)
-        else:
-            pause = self._sweep_cost / _SHARE_IF_SILENT
-        self._sweep_at = min(self._sweep_at, self._swept_at + min(pause, self._interval))
+        if self.board.data_version() != self._version:
+            self._read_events()
 
     def tick(self, rules: Rules, elsewhere: int, report: Report) -> None:
         """`elsewhere` is the number of tasks that run on the other boards."""
@@ -99,25 +91,30 @@ class Ticker:
             self.hurry()
         if self.starts.awaits_claim:
             self._tick_at = min(self._tick_at, board.clock() + _CLAIM_POLL)
-            pause = max(_LEAST_PAUSE, self._sweep_cost / _SHARE_OTHERWISE)
-            self._sweep_at = min(self._sweep_at, self._swept_at + pause)
+            self._plan_sweep()
 
-    def _read_events(self) -> bool:
-        """Whether there were new ones."""
+    def _read_events(self) -> None:
         board = self.board
         with board.reading():
             last, newest = self._last_event, line.newest_event_id(board)
-            if newest - last > _MOST_TO_AMEND:
-                self._sweep_at = 0.0
-            elif newest > last:
+            flood = newest - last + len(self._touched) > _MOST_TO_AMEND
+            if newest > last and not flood:
                 self._touched |= line.touched(board, last, newest)
-            running = line.running_count(board)
+            version, running = board.data_version(), line.running_count(board)
+        if flood:
+            self._sweep_at = 0.0
+        elif version != self._version:
+            self._plan_sweep(silent=newest <= last)
         if running != self.running:
             self.hurry()
-        self._last_event, self.running = newest, running
-        if len(self._touched) > _MOST_TO_AMEND:
-            self._touched, self._sweep_at = set(), 0.0
-        return newest > last
+        self._last_event, self._version, self.running = newest, version, running
+
+    def _plan_sweep(self, *, silent: bool = False) -> None:
+        pause = self._sweep_cost / (_SHARE_IF_SILENT if silent else _SHARE_OTHERWISE)
+        moment = self._swept_at + min(pause, self._interval)
+        if not silent:  # the events tell what to do now, and that must not wait for a sweep
+            moment = max(moment, self.board.clock() + _LEAST_PAUSE)
+        self._sweep_at = min(self._sweep_at, moment)
 
     def _sweep(self, report: Report) -> None:
         began = time.thread_time()

@@ -1,0 +1,202 @@
+"""Our dispatcher beside Hermes's, and real Hermes workers on a stand-in for their model."""
+
+import json
+import os
+import threading
+from collections import Counter
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+from hermes_tui.dispatch.tick import dispatch_once
+from hermes_tui.store.home import find_home
+from hermes_tui.store.kanban import logs, reads
+from hermes_tui.store.kanban.board import Board
+from tests.support import dispatch
+from tests.support.boards import add
+from tests.support.chronos_rig import until
+from tests.support.hermes import VERSIONS
+
+rig = dispatch.rig
+
+SUMMARY = "Counted to three."
+
+
+class Model(BaseHTTPRequestHandler):
+    """Calls the server's `tool` once and then says goodbye; or refuses with its `status`."""
+
+    def do_POST(self):
+        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        if "messages" not in request:
+            return self.answer(404, "{}")
+        self.server.requests.append(request)
+        if self.server.status != 200:
+            error = {"message": "Insufficient credits" if self.server.status == 402 else "No."}
+            return self.answer(self.server.status, json.dumps({"error": error}))
+        message, reason = {"role": "assistant", "content": "Goodbye."}, "stop"
+        if request.get("tools") and request["messages"][-1]["role"] == "user":
+            name, arguments = self.server.tool
+            function = {"name": name, "arguments": json.dumps(arguments)}
+            call = {"index": 0, "id": "call_1", "type": "function", "function": function}
+            message, reason = {"role": "assistant", "tool_calls": [call]}, "tool_calls"
+        choice = {"index": 0, "message": message, "delta": message, "finish_reason": reason}
+        reply = json.dumps(
+            {"id": "1", "created": 0, "model": request["model"], "choices": [choice]}
+        )
+        if request.get("stream"):
+            return self.answer(200, f"data: {reply}\n\ndata: [DONE]\n\n", "text/event-stream")
+        return self.answer(200, reply)
+
+    def do_GET(self):
+        self.answer(404, "{}")
+
+    def answer(self, status, body, kind="application/json"):
+        self.send_response(status)
+        self.send_header("Content-Type", kind)
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body.encode())
+
+    def log_message(self, *_):
+        pass
+
+
+@contextmanager
+def model(hermes, tool=("kanban_complete", {"summary": SUMMARY}), status=200):
+    """Gives the profile `coder` a model on loopback."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), Model) as server:
+        server.requests, server.tool, server.status = [], tool, status
+        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+        url = f"http://127.0.0.1:{server.server_port}/v1"
+        hermes.configure(
+            f"model: {{provider: custom, default: stand-in, base_url: '{url}', api_key: none, "
+            "context_length: 128000}\n",
+            profile="coder",
+        )
+        yield server
+        server.shutdown()
+
+
+def home_for(hermes):
+    """As with `--home`: nothing in the environment points at it."""
+    env = hermes.env | {"HERMES_BIN": str(hermes.binary), "HERMES_KANBAN_CRASH_GRACE_SECONDS": "0"}
+    del env["HERMES_HOME"]
+    return find_home(hermes.root, env=env)
+
+
+def log_of(rig, task):
+    return logs.log_path(rig.board.paths, task).read_text()
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_a_real_worker_completes_what_we_dispatched(rig, hermes_version, version):
+    hermes = hermes_version(version)
+    rig.board.close()
+    for file in hermes.root.glob("kanban.db*"):
+        file.unlink()
+    hermes.run("kanban", "init")
+    rig.board = Board(rig.home, write=True)
+    chosen = "other-model" if "model_override" in rig.board.columns["tasks"] else None
+    with model(hermes) as server:
+        task = add(rig.board, "Count", assignee="coder", model_override=chosen)
+        dispatch_once(home_for(hermes))
+        rig.wait_for_exit(task)
+    assert rig.task(task).status == "done", log_of(rig, task)
+    assert [run.summary for run in reads.runs(rig.board, task)] == [SUMMARY]
+    asked = next(request for request in server.requests if request.get("tools"))
+    assert asked["model"] == (chosen or "stand-in")
+    assert task in json.dumps(asked["messages"][-1])
+    assert "Goodbye." in log_of(rig, task)
+
+
+@pytest.mark.parametrize(("status", "outcome"), [(402, "rate_limited"), (400, "crashed")])
+def test_a_providers_refusal_is_no_protocol_violation(rig, hermes, status, outcome):
+    with model(hermes, status=status):
+        task = add(rig.board, "Count", assignee="coder")
+        dispatch_once(home_for(hermes))
+        rig.wait_for_exit(task)
+    dispatch_once(home_for(hermes), max_spawn=0)
+    assert rig.kinds(task)[-1] == outcome, log_of(rig, task)
+    assert rig.task(task).consecutive_failures == (outcome == "crashed")
+
+
+HERMES_TICKS = """
+    import os, select, sys
+    from hermes_cli import kanban_db
+    os.environ["HERMES_BIN"] = sys.argv[1]
+    db = kanban_db.connect()
+    print("up")
+    started = 0
+    while not select.select([sys.stdin], [], [], 0.01)[0]:
+        started += len(kanban_db.dispatch_once(db).spawned)
+    print(started)
+"""
+
+
+def test_side_by_side_no_task_starts_twice(rig, hermes, tmp_path, monkeypatch):
+    script = tmp_path / "worker"
+    script.write_text(f'#!/bin/sh\necho "$HERMES_KANBAN_TASK" >> {tmp_path}/starts\n')
+    script.chmod(0o755)
+    monkeypatch.setenv("HERMES_BIN", str(script))
+    monkeypatch.setenv("HERMES_KANBAN_CRASH_GRACE_SECONDS", "600")  # the workers just end
+    hermes.env["HERMES_KANBAN_CRASH_GRACE_SECONDS"] = "600"
+    hermes.configure("kanban: {max_in_progress: 10000}\n")
+    daemon, tasks = rig.daemon(), []
+
+    def started_by_us():
+        return sum(task.claim_lock.endswith(f":{daemon.pid}") for task in rig.running())
+
+    with hermes.start(HERMES_TICKS, script) as theirs:
+        assert theirs.stdout.readline() == "up\n"
+        while len(tasks) < 1500 and min(started_by_us(), len(tasks) - started_by_us()) < 15:
+            tasks.extend(add(rig.board, assignee="default") for _ in range(3))
+            until(lambda: len(rig.starts()) >= len(tasks))
+        by_hermes = int(theirs.communicate("\n")[0])
+    assert Counter(rig.starts()) == Counter(tasks)
+    assert by_hermes >= 15 <= started_by_us() == len(tasks) - by_hermes
+    assert all(rig.kinds(task).count("claimed") == 1 for task in tasks)
+
+
+def test_hermes_leaves_what_we_gave_up(rig, hermes):
+    task = rig.add("exit 0")
+    for _ in range(3):
+        dispatch_once(rig.home)
+        rig.wait_for_exit(task)
+    dispatch_once(rig.home)
+    assert hermes.json("kanban", "dispatch")["promoted"] == 0
+    assert rig.task(task).status == "blocked"
+
+
+def test_a_worker_that_hermes_lost_is_not_doubled(rig, hermes):
+    """Hermes's `block` erases the pid of a running task and leaves its worker alive."""
+    task = rig.add()
+    [first] = dispatch_once(rig.home).started
+    hermes.script(
+        """
+        import sys
+        from hermes_cli import kanban_db
+        db = kanban_db.connect()
+        assert kanban_db.block_task(db, sys.argv[1], reason="Wait")
+        assert kanban_db.unblock_task(db, sys.argv[1])
+        """,
+        task,
+    )
+    with rig.board.writing():
+        rig.board.execute("UPDATE task_runs SET ended_at = ended_at - 60")
+    report = dispatch_once(rig.home)
+    assert (report.stopped, len(report.started)) == ([task], 1)
+    with pytest.raises(ProcessLookupError):
+        os.kill(first.pid, 0)
+
+
+def test_the_json_of_a_pass_is_hermess(rig, hermes, cli, monkeypatch):
+    monkeypatch.setenv("HERMES_BIN", str(hermes.binary))
+    hermes.configure("kanban: {max_in_progress: 9, max_in_progress_per_profile: 1}\n")
+    hermes.configure(profile="coder")
+    for assignee in ("coder", "coder", "default", None, "codr"):
+        add(rig.board, assignee=assignee)
+    add(rig.board, status="todo")
+    ours = json.loads(cli("kanban", "dispatch", "--dry-run", "--json").out)
+    assert ours == hermes.json("kanban", "dispatch", "--dry-run")
+    assert len(ours["spawned"]) == 2
