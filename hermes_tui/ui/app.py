@@ -68,6 +68,7 @@ class HermesApp(Shell):
         self.tab: Tab = self.board
         self.tab_name = "board"
         self.header = Header()
+        self.painted = False
         self._tabs: dict[str, Tab] = {"board": self.board}
         self._monitors: dict[str, Any] = {}
         self._banner = Passage(self._banner_rows, 0.15, ground="ground", id="banner")
@@ -88,10 +89,12 @@ class HermesApp(Shell):
         self.spawn(self._start())
 
     async def _start(self) -> None:
-        await self.board.reload()
-        painted = asyncio.Event()
-        self.board.listing.call_after_refresh(painted.set)
-        await painted.wait()
+        await asyncio.wait([self.board.reading or self.board.request()])
+        shown = asyncio.Event()
+        self.board.listing.call_after_refresh(shown.set)
+        await shown.wait()
+        self.painted = True
+        self.board.request()
         gc.freeze()
         gc.enable()
         self._follow()

@@ -18,6 +18,9 @@ T = TypeVar("T")
 
 LOOK_AGAIN = (0.002, 0.002, 0.003, 0.004, 0.006, 0.01, 0.02, 0.05, 0.1, 0.3)
 """A file event comes when a commit is written, which is before it is synced and visible."""
+BACK_TO_BACK = 0.015
+LONGEST_REST = 0.15
+"""A lone commit is shown at once. In a stream, rests grow to this, leaving time to the keys."""
 
 
 class LiveBoard:
@@ -82,7 +85,7 @@ class LiveBoard:
         )
         watcher.start()
         try:
-            delays = iter(LOOK_AGAIN)
+            delays, streak, rested_at = iter(LOOK_AGAIN), 0, 0.0
             while True:
                 with suppress(TimeoutError):
                     async with asyncio.timeout(next(delays, None)):
@@ -94,8 +97,10 @@ class LiveBoard:
                 self._file_event = False
                 started = time.monotonic()
                 if await self._look(on_look, tick):
-                    # Under a stream of commits, leave at least half of the time to the keys.
-                    await asyncio.sleep(min(0.5, time.monotonic() - started))
+                    streak = streak + 1 if started - rested_at < BACK_TO_BACK else 0
+                    cost = time.monotonic() - started
+                    await asyncio.sleep(min(LONGEST_REST, cost * streak))
+                    rested_at = time.monotonic()
         finally:
             watcher.stop()
 

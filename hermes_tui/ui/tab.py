@@ -102,7 +102,7 @@ class TaskTab(Tab):
         self.listing = listing
         self.pane = DetailPane(self.request)
         super().__init__(listing, self.pane)
-        self._reading: asyncio.Task[None] | None = None
+        self.reading: asyncio.Task[None] | None = None
         self._wanted = False
 
     @property
@@ -128,9 +128,9 @@ class TaskTab(Tab):
 
     def request(self) -> "asyncio.Task[None]":
         self._wanted = True
-        if self._reading is None or self._reading.done():
-            self._reading = self.app.spawn(self._read_while_wanted(), quiet=True)
-        return self._reading
+        if self.reading is None or self.reading.done():
+            self.reading = self.app.spawn(self._read_while_wanted(), quiet=True)
+        return self.reading
 
     async def _read_while_wanted(self) -> None:
         while self._wanted:
@@ -141,8 +141,8 @@ class TaskTab(Tab):
                 self.repaint()
 
     async def settled(self) -> None:
-        if self._reading and not self._reading.done():
-            await asyncio.wait([self._reading])
+        if self.reading and not self.reading.done():
+            await asyncio.wait([self.reading])
 
     async def moved(self) -> None:
         done, _ = await asyncio.wait([self.request()], timeout=ONE_PAINT_WITHIN)

@@ -5,6 +5,7 @@ an array of row numbers, and then amended for the tasks that new events name.
 """
 
 import json
+import time
 from array import array
 from bisect import bisect_left
 from collections.abc import Iterable, Mapping, Sequence
@@ -22,6 +23,7 @@ Lanes = Mapping[str, Sequence[int]]
 """Row numbers by lane. A sequence that was handed out never changes."""
 
 _MOST_TO_AMEND = 150
+_RECOUNT = 1.0
 _NEVER_REORDER = ("heartbeat", "commented", "claim_extended", "respawn_guarded")
 _DISPATCH_ORDER = ("-ifnull(CAST(priority AS INT), 0)", "CAST(created_at AS INT)", "rowid")
 _NEWEST_FIRST = ("-CAST(ifnull(completed_at, created_at) AS INT)", "-rowid")
@@ -48,7 +50,8 @@ class Feed:
         elif not view.archived:
             self._match += " AND status != 'archived'"
         self._lanes: dict[str, array[int]] = {}
-        self._last_event = 0
+        self._last_event = self._last_row = 0
+        self._counted_at = 0.0
         self._sort_all(board)
 
     @property
@@ -66,16 +69,20 @@ class Feed:
             f"(SELECT task_id FROM task_events WHERE id > ? AND kind NOT IN {_NEVER_REORDER})",
             (self._last_event,),
         )
+        # Counting is most of the cost, so a stream of events pays for it only now and then.
+        recount = newest == self._last_event or time.monotonic() > self._counted_at + _RECOUNT
         self._last_event = newest
         moved = {row for (row,) in named}
         moved |= self._out_of_place(board, in_view, moved)
         if len(moved) > _MOST_TO_AMEND:
             return self._sort_all(board)
         self._amend(board, moved)
-        if self.view.query == Query() and not self.view.by_assignee:
+        if recount and self.view.query == Query() and not self.view.by_assignee:
+            self._counted_at = time.monotonic()
             for lane, count in self._counts(board).items():
                 if count != len(self._lanes[lane]):
                     self._lanes[lane] = self._sort(board, lane)
+                    self._last_row = max(self._last_row, *self._lanes[lane], 0)
         return None
 
     def _counts(self, board: Board) -> dict[str, int]:
@@ -88,6 +95,7 @@ class Feed:
 
     def _sort_all(self, board: Board) -> None:
         self._last_event = _newest_event(board)
+        self._last_row = board.value("SELECT max(rowid) FROM tasks") or 0
         self._lanes = {}
         if self.view.by_assignee:
             for lane, row in board.rows(
@@ -146,7 +154,7 @@ class Feed:
             return
         lanes = {lane: rows[:] for lane, rows in self._lanes.items()}
         smallest_first = sorted(lanes.values(), key=len)
-        for row in moved:
+        for row in (row for row in moved if row <= self._last_row):
             for rows in smallest_first:
                 with suppress(ValueError):
                     rows.remove(row)
@@ -157,7 +165,7 @@ class Feed:
                 rows, self._key(board, lane, row), key=lambda n: self._key(board, lane, n)
             )
             rows.insert(place, row)
-        self._lanes = lanes
+        self._lanes, self._last_row = lanes, max(self._last_row, *moved)
 
 
 def _newest_event(board: Board) -> int:

@@ -51,8 +51,8 @@ class BoardTab(TaskTab):
         await source.read_lanes()
         if self.listing.size:
             source.viewport.resize(*self.listing.size)
-        job = self.pane.job
-        detail = await source.read_cards(lambda board, card: job(card.task.id)(board))
+        pane = self.pane if self.app.painted else None  # at the start, the cards come first
+        detail = await source.read_cards(lambda board, card: pane and pane.job(card.task.id)(board))
         self.pane.take(detail)
         self.marks |= {c.task.id: c for c in source.cards.values() if c.task.id in self.marks}
         if self._filter:

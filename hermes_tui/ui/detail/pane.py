@@ -12,7 +12,6 @@ from hermes_tui.store.kanban import logs
 from hermes_tui.store.kanban.board import Board
 from hermes_tui.store.kanban.cards import Card
 from hermes_tui.store.kanban.detail import PAGES, Detail, read_detail
-from hermes_tui.ui.detail.pages import page_rows
 from hermes_tui.ui.draw import task as draw
 from hermes_tui.ui.draw.canvas import Canvas
 from hermes_tui.ui.draw.lines import Line, clip, frame, joined, padded, paragraphs, width_of
@@ -140,6 +139,8 @@ class DetailPane(Canvas):
         )
 
     def _fill(self, detail: Detail, width: int) -> None:
+        from hermes_tui.ui.detail.pages import page_rows
+
         if detail.page != "log":
             self._scroll.refill(page_rows(detail, width, self.app.session.clock()))
         elif self._log and self._log.lines:

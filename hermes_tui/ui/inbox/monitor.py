@@ -50,7 +50,7 @@ class InboxMonitor:
                 started = time.monotonic()
                 await self.refresh()
                 # While the tab is hidden only a count depends on this, so it takes less time.
-                rest = 1 if self.app.tab is self._tab else 8
+                rest = 4 if self.app.tab is self._tab else 40
                 await asyncio.sleep(min(1.0, rest * (time.monotonic() - started)))
                 await self._hint.wait()
         finally:

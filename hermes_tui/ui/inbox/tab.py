@@ -81,17 +81,17 @@ class InboxTab(TaskTab):
             self.pane.turn(-1)
 
     async def on_click(self, event: events.Click) -> None:
-        if event.widget is self.listing:
+        if self.listing.region.contains_point(event.screen_offset):
             nth = (event.screen_y - self.listing.region.y - 1) // self._pitch()
             if 0 <= nth < self._fitting():
                 await self.move(self._top + nth - self._at)
 
     async def on_mouse_scroll_down(self, event: events.MouseScrollDown) -> None:
-        if event.widget is self.listing:
+        if self.listing.region.contains_point(event.screen_offset):
             await self.move(1)
 
     async def on_mouse_scroll_up(self, event: events.MouseScrollUp) -> None:
-        if event.widget is self.listing:
+        if self.listing.region.contains_point(event.screen_offset):
             await self.move(-1)
 
     def _pitch(self) -> int:
