@@ -107,11 +107,7 @@ async def change(tab: "CronTab", write: Callable[[], Job]) -> Job:
 def _tell_nas(tab: "CronTab", job: Job) -> None:
     async def tell() -> None:
         report = await nas.reconcile(job.profile)
-        if not report.ok:
-            errors = (
-                f"NAS did not {step.action} {step.job_id}: {why}" for step, why in report.failures
-            )
-            why = nas.failures.get(job.id) or next(iter([*report.problems, *errors]))
+        if why := nas.failures.get(job.id) or " ".join(report.problems):
             key = tab.app.keymap.shown("reconcile")
             raise Failure(f"The change to {named(job)} is saved. {why} {key} tries again.")
 

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from hermes_tui.ui.cron.tab import CronTab
 
 LOOK_WHILE_HIDDEN = 15.0
+REST_PER_JOB = 0.0001
+"""Seconds between a change and its count, which would compete with its paint."""
 MOST_BYTES_UNASKED = 512 * 1024
 """More jobs than this are read only once the tab is opened: they cost megabytes to hold."""
 
@@ -38,6 +40,8 @@ class CronMonitor:
         self.nas = NasLink(app, self.refresh, self._changed)
         self._tab: CronTab | None = None
         self._slots = 0
+        self._unseen = False
+        """Something has changed while the tab was hidden."""
         self._reading = asyncio.Lock()
         self._recount = asyncio.Event()
         self._watching: asyncio.Task[None] | None = None
@@ -69,12 +73,14 @@ class CronMonitor:
 
     async def shown(self) -> None:
         """The tab is on the screen."""
+        if self._unseen:
+            self._changed()
         if self._watching is None or self._watching.done():
             self._watching = self.app.spawn(self._watch(), endless=True)
             await self.refresh()
             self.nas.forget_keys()
             self.nas.ask_soon()
-            self._changed()
+            self._recount.set()
 
     async def refresh(self) -> None:
         async with self._reading:
@@ -108,7 +114,11 @@ class CronMonitor:
 
     def _changed(self) -> None:
         self._recount.set()
-        if self._tab and self._showing():
+        self._renew_tab()
+
+    def _renew_tab(self) -> None:
+        self._unseen = not self._showing()
+        if self._tab and not self._unseen:
             self._tab.renew()
 
     async def _watch(self) -> None:
@@ -143,7 +153,8 @@ class CronMonitor:
             with suppress(TimeoutError):
                 async with asyncio.timeout(min(60, 3 + 300 * cost) if self._showing() else None):
                     await self._recount.wait()
-            await asyncio.sleep(min(2, 0.01 + 4 * cost))
+            jobs = sum(map(len, self.jobs.values()))
+            await asyncio.sleep(min(2, max(jobs * REST_PER_JOB, 4 * cost)))
             self._recount.clear()
             started = time.monotonic()
             slots = self._slots if self._showing() else 0
@@ -154,8 +165,7 @@ class CronMonitor:
             if census != self.census:
                 self.census = census
                 self.app.set_badge("cron", *census.badge)
-                if self._tab and self._showing():
-                    self._tab.renew()
+                self._renew_tab()
 
     def _forget_settled_failures(self, census: Census) -> None:
         nas = self.nas

@@ -1,6 +1,7 @@
 """The screen's dealings with NAS: asking, reconciling and checking keys, all in the background."""
 
 import asyncio
+import re
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from importlib import import_module
@@ -17,6 +18,8 @@ ASK_EVERY = 30.0
 ASK_AGAIN_AFTER = 3.0
 """Hermes writes a job first and tells NAS afterwards, so one look after a change can be early."""
 LEAST_GAP = 0.5
+_ENDPOINT = re.compile(r"\S+/api/agent-cron/\w+")
+"""Left out beside a job, where it would push the cause off the row."""
 
 
 class NasLink:
@@ -101,7 +104,8 @@ class NasLink:
                 for step, error in report.outcomes:
                     self.failures.pop(step.job_id, None)
                     if error:
-                        self.failures[step.job_id] = f"NAS did not {step.action} it: {error}"
+                        why = _ENDPOINT.sub("it", error)
+                        self.failures[step.job_id] = f"NAS did not {step.action} this: {why}"
                 return report
             finally:
                 self.progress = None

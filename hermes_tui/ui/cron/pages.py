@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 LONGEST_TEXT = 20_000
 SIDE_BY_SIDE_FROM = 110
 _FACTS_WIDTH = 52
+_OUTPUT_BESIDE_FROM = 135
 _BAR: Line = (("▎ ", "faint"),)
 _SEVERITIES = {"ok": ("✓ ", "good"), "warning": ("! ", "warn"), "error": ("✗ ", "alert")}
 _COMMAND = re.compile(r"(?i:(r))un `hermes-tui cron (reconcile|repair)[^`]*`")
@@ -49,12 +50,11 @@ def job_page(row: Row, failure: str, keys: Keys, width: int, *, stale: bool) -> 
 
     if width < SIDE_BY_SIDE_FROM:
         yield from story(width)
-        yield from _facts(chain(_schedule(row), _nas(row), _runs(row)), width)
+        yield from _facts(chain(_schedule(row, width), _nas(row), _runs(row)), width)
         yield from _task(row, width)
         return
-    sides = [chain(_schedule(row), _nas(row), _runs(row))]
-    if width >= 3 * _FACTS_WIDTH + 20:
-        sides = [chain(_schedule(row)), chain(_nas(row), _runs(row))]
+    schedule, rest = list(_schedule(row, _FACTS_WIDTH)), [*_nas(row), *_runs(row)]
+    sides = [schedule, rest] if width >= 3 * _FACTS_WIDTH + 20 else [schedule + rest]
     room = width - len(sides) * (_FACTS_WIDTH + 3)
     left = chain(story(room), _task(row, room))
     rights = [list(_facts(side, _FACTS_WIDTH)) for side in sides]
@@ -79,13 +79,14 @@ def _verdict(row: Row, failure: str, keys: Keys, width: int) -> Iterator[Line]:
         yield from _said("warning", note, width)
 
 
-def _schedule(row: Row) -> Iterator[Fact]:
+def _schedule(row: Row, width: int) -> Iterator[Fact]:
     job, now = row.job, row.section.now
     yield "Schedule", plain(row.words)
     yield "", joined((plain(job.schedule.display, "dim"), plain(row.zone.name, "dim")), DOT)
     for place, instant in enumerate(row.next_times()):
         when = (row.zone.show(instant), "soft" if place else "")
-        yield "" if place else "Next", (when, (f"  {cells.countdown(instant, now)}", "dim"))
+        left = f"  {cells.countdown(instant, now)}"
+        yield "" if place else "Next", (when, (left * (width >= _FACTS_WIDTH), "dim"))
     if meant := row.intended:
         yield "Intended", ((row.zone.show(meant), "warn"),)
 
@@ -153,11 +154,16 @@ def history_page(past: Past, zone: Zone, width: int) -> Iterator[Line]:
         yield from _said("error", past.problem, width)
     elif not past.entries:
         yield (("No run is recorded, and no output is saved.", "dim"),)
-    room = min(width, max(86, width // 2))
-    runs = (entry_row(entry, zone) for entry in past.entries)
+    beside = past.output and width >= _OUTPUT_BESIDE_FROM
+    room = width * 3 // 5 if beside else width
+    runs = (
+        row
+        for entry in past.entries
+        for row in wrap(entry_row(entry, zone), room - 2, rest=(("  ", ""),))
+    )
     if not past.output:
         yield from runs
-    elif width - room < 40:
+    elif not beside:
         yield from chain(runs, [()], _last_output(past.output, width))
     else:
         output = _last_output(past.output, width - room - 3)
@@ -235,12 +241,13 @@ def _step_row(step: Step, overview: Overview, width: int) -> Line:
     )
     zone = next(zones, overview.sections[0].profile.zone)
     wanted = zone.show(job.next_run) if job and step.action != drift.CANCEL else ""
+    armed = timer and "instead of " * bool(wanted) + zone.show(timer.instant)
     return (
         ("  ", ""),
         (f"{step.action:<8}", "accent"),
         *fit(plain(job.name if job else step.job_id), 28 if width >= 100 else 14),
         ("  ", ""),
-        *joined((plain(timer and zone.show(timer.instant), "dim"), plain(wanted)), (" → ", "dim")),
+        *joined((plain(wanted), plain(armed, "dim"))),
     )
 
 

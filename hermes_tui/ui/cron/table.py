@@ -31,6 +31,7 @@ _GROWTH: tuple[dict[str, int], ...] = (
     {RECENT: 12, DELIVERY: 11, RESULT: 8},
     {JOB: 24, SCHEDULE: 20, VERDICT: 19, DUE: 13},
     {NEXT: _DATED, ARMED: _DATED},
+    {SCHEDULE: 30},
     {JOB: 28, SCHEDULE: 34},
     {RECENT: 18},
 )
@@ -108,7 +109,9 @@ def profile_heading(section: Section) -> Line:
     """The profile's name and zone, and what fires its jobs."""
     profile, source = section.profile, section.trigger
     glyph, style = cells.mark(source.state)
-    state = plain(f"{glyph} {source.evidence}", "dim" if source.state == trigger.UP else style)
+    state = plain(f"{glyph} {source.evidence}", style)
+    if source.state == trigger.UP:
+        state = ((f"{glyph} ", style), (f"fired by {source.name}", "dim"))
     if profile.file is None:
         state = (("✗ Its jobs.json cannot be read.", "alert"),)
     elif profile.notes:
