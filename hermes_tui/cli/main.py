@@ -2,9 +2,11 @@
 
 import argparse
 import io
+import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from pathlib import Path
 
 from hermes_tui.cli.arguments import Parser, commands_in, sentence
 from hermes_tui.cli.output import discard_output, warn
@@ -24,6 +26,7 @@ GROUPS = {
     "doctor": ("doctor", "report the paths found and every problem"),
     "completion": ("completion", "print a completion script for a shell"),
 }
+NEED_NO_HOME = ("demo", "completion")
 INTERRUPTED = 130
 PIPE_CLOSED = 141
 
@@ -57,13 +60,20 @@ def _open_app(home: Home, args: argparse.Namespace) -> int:
     return launch(home, args.board)
 
 
+def _home_for(words: Sequence[str], args: argparse.Namespace) -> Home:
+    """A command that needs no home gets one that leads nowhere, and the real one is not read."""
+    if next(commands_in(words), None) in NEED_NO_HOME:
+        return Home(Path(os.devnull), env={}, read_only=True)
+    return find_home(args.home, args.profile, read_only=args.read_only)
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     words = sys.argv[1:] if argv is None else argv
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # the locale may not be UTF-8
     try:
         args = build_parser(words).parse_args(words)
-        status: int = args.run(find_home(args.home, args.profile, read_only=args.read_only), args)
+        status: int = args.run(_home_for(words, args), args)
         sys.stdout.flush()
     except Failure as failure:
         warn(f"hermes-tui: {failure}")
