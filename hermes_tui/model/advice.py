@@ -91,14 +91,6 @@ def advise_block(prospect: Prospect, kind: str | None = None) -> Advice:
     warnings = []
     if landing.status == "todo":
         outcome = f"It goes to todo and waits on {transitions.listed(situation.open_parents)}."
-    elif landing.status == "triage":
-        outcome = "It goes to triage, and stays in the inbox."
-        planned = prospect.moment.rules.auto_decompose
-        warnings.append(
-            "It was blocked for this kind of cause before, so this trips the loop breaker"
-            + ("; in triage, a Hermes gateway has a model rewrite or split it" if planned else "")
-            + ". Schedule it instead to only hold it."
-        )
     else:
         outcome = "It stays blocked until someone unblocks it."
     if kind == "dependency" and landing.kind != kind:

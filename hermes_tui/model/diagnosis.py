@@ -67,9 +67,11 @@ def _finished(task: Task, facts: Facts, moment: Moment) -> Why:
 
 def _reason(task: Task, facts: Facts) -> str:
     """From the event, else the run, the error or the last comment."""
+    if reason := reason_in(facts.entry):
+        return reason
     run = facts.history.last_run or Run()
     comment = facts.comment.body.removeprefix("BLOCKED: ") if facts.comment else None
-    found = (reason_in(facts.entry), run.summary, run.error, task.last_failure_error, comment)
+    found = (run.summary, run.error, task.last_failure_error, comment)
     return next((each.strip() for each in found if each and each.strip()), "")
 
 

@@ -10,8 +10,8 @@ Severity = Literal["warning", "error", "critical"]
 SEVERITIES: tuple[Severity, ...] = ("warning", "error", "critical")
 PHANTOM_EVENTS = ("completion_blocked_hallucination", "suspected_hallucinated_references")
 READY_EVENTS = ("created", "promoted", "reclaimed", "unblocked")
-EVENTS = (*PHANTOM_EVENTS, *READY_EVENTS, "completed", "edited", "blocked", "commented")
-"""The only kinds that the rules look at."""
+CLEARING_EVENTS = ("completed", "edited")
+"""These end the diagnostics of `PHANTOM_EVENTS`."""
 
 
 class Thresholds(NamedTuple):
@@ -88,7 +88,7 @@ def _phantoms(case: Case, kind: str, key: str) -> tuple[list[Event], list[str]]:
     """The events of a kind since the last completion or edit, and the ids that they name."""
     hits: list[Event] = []
     for event in case.events:
-        if event.kind in ("completed", "edited"):
+        if event.kind in CLEARING_EVENTS:
             hits.clear()
         elif event.kind == kind:
             hits.append(event)

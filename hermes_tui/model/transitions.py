@@ -14,7 +14,8 @@ Action = Literal[
 ]  # fmt: skip
 
 LOOP_LIMIT = 2
-"""Blocks of one kind after which the loop breaker sends a task to triage."""
+"""Like blocks in a row at which the loop breaker sends a task to triage."""
+ASKING_EVENTS = ("blocked", "block_loop_detected")
 
 
 class Features(NamedTuple):
@@ -118,12 +119,15 @@ class BlockLanding(NamedTuple):
     recurrences: int
 
 
-def block_lands(task: Task, kind: str | None, situation: Situation = PLAIN) -> BlockLanding:
+def block_lands(
+    task: Task, kind: str | None, situation: Situation = PLAIN, *, repeated: bool = False
+) -> BlockLanding:
+    """`repeated`: a worker gives the reason of the last block again. Nothing else is a loop."""
     if kind == "dependency":
         if situation.open_parents:
             return BlockLanding("todo", kind, task.block_recurrences)
         kind = "needs_input"  # in todo it would start again on every tick
-    recurrences = task.block_recurrences + 1 if kind == task.block_kind else 1
+    recurrences = task.block_recurrences + 1 if repeated and kind == task.block_kind else 1
     return BlockLanding("triage" if recurrences >= LOOP_LIMIT else "blocked", kind, recurrences)
 
 

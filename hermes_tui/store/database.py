@@ -8,6 +8,7 @@ open in this process no other can. So a writer always has a read-only guard that
 
 import os
 import sqlite3
+import time
 import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -15,9 +16,27 @@ from pathlib import Path
 from typing import Any, Self
 
 from hermes_tui.model.errors import Broken, Busy, Failure, Missing, Refused
+from hermes_tui.store import files
 from hermes_tui.store.records import decode
 
 Parameters = Sequence[Any] | Mapping[str, Any]
+_TURN = 0.25
+"""Seconds that SQLite waits for a lock at a time. It hears no Ctrl+C meanwhile."""
+_LONG_WAIT = 2.0
+_WRITER_SETTINGS = (
+    "synchronous=FULL", "wal_autocheckpoint=100", "secure_delete=ON", "cell_size_check=ON",
+)  # fmt: skip
+_WAYS_OUT = {
+    **dict.fromkeys(
+        (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR), "check that the disk has room, and try again"
+    ),
+    **dict.fromkeys(
+        (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN),
+        "check the permissions of the file and its folder",
+    ),
+}
+_TOUCH = "PRAGMA schema_version"
+"""After one read, a connection holds a shared lock on a WAL database."""
 
 
 class Database:
@@ -33,7 +52,11 @@ class Database:
         self.writable = write or create
         self._after_commit: list[Callable[[], object]] = []
         self._on_rollback: list[Callable[[], object]] = []
-        if not create and not os.path.exists(path):
+        self._wait = wait
+        self.on_long_wait: Callable[[], object] | None = None
+        """Called once, when another program has held a lock for a noticeable time."""
+        new = not os.path.exists(path)
+        if new and not create:
             raise Missing(f"There is no database at {path}.")
         connections: list[sqlite3.Connection] = []
         # The finalizer keeps the order of closing at garbage collection and at exit too.
@@ -41,14 +64,14 @@ class Database:
         try:
             if self.writable:
                 connections.append(_connect(path, "mode=rwc" if create else "mode=rw", wait))
+            if new:
+                files.adopt(path)  # SQLite gives its side files the same owner
             connections.append(_connect(path, _reading_mode(path), wait))
             self._connection = connections[0]
             if self.writable:
-                _touch(connections[-1])
-                self._connection.executescript(
-                    "PRAGMA synchronous=FULL; PRAGMA wal_autocheckpoint=100;"
-                    "PRAGMA secure_delete=ON; PRAGMA cell_size_check=ON"
-                )
+                self._run(connections[-1], _TOUCH).fetchall()
+                for setting in _WRITER_SETTINGS:
+                    self._run(self._connection, f"PRAGMA {setting}").fetchall()
         except sqlite3.Error as error:
             self._close()
             raise self._failure(error) from None
@@ -65,7 +88,7 @@ class Database:
     def rows(self, sql: str, parameters: Parameters = ()) -> list[Any]:
         """Every row, so that no statement stays open to hold back a checkpoint."""
         try:
-            return self._connection.execute(sql, parameters).fetchall()
+            return self._fetch(sql, parameters)
         except (sqlite3.Error, UnicodeError, OverflowError) as error:
             raise self._failure(error) from None
 
@@ -77,7 +100,7 @@ class Database:
     def execute(self, sql: str, parameters: Parameters = ()) -> sqlite3.Cursor:
         """Run a statement for its `rowcount` or `lastrowid`."""
         try:
-            return self._connection.execute(sql, parameters)
+            return self._run(self._connection, sql, parameters)
         except (sqlite3.Error, UnicodeError, OverflowError) as error:
             raise self._failure(error) from None
 
@@ -145,6 +168,33 @@ class Database:
         """Do `work` if the writes made so far are undone."""
         self._on_rollback.append(work)
 
+    def _fetch(self, sql: str, parameters: Parameters) -> list[Any]:
+        connection = self._connection
+        try:
+            return self._run(connection, sql, parameters).fetchall()
+        except sqlite3.OperationalError as error:
+            if hasattr(error, "sqlite_errorcode") or connection.text_factory is decode:
+                raise
+        # Not SQLite's error but Python's: some text is not UTF-8. Marking it slows every read.
+        connection.text_factory = decode
+        return self._fetch(sql, parameters)
+
+    def _run(
+        self, connection: sqlite3.Connection, sql: str, parameters: Parameters = ()
+    ) -> sqlite3.Cursor:
+        began = time.monotonic()
+        while True:
+            try:
+                return connection.execute(sql, parameters)
+            except sqlite3.OperationalError as error:
+                waited = time.monotonic() - began
+                # SQLite refuses at once where waiting would be a deadlock.
+                if _code(error) != sqlite3.SQLITE_BUSY or not _TURN / 2 < waited < self._wait:
+                    raise
+                if waited > _LONG_WAIT and (tell := self.on_long_wait):
+                    self.on_long_wait = None
+                    tell()
+
     def _begun(self) -> None:
         """Runs first in each outermost transaction."""
         self._after_commit, self._on_rollback = [], []
@@ -159,24 +209,27 @@ class Database:
             return Refused("That text is not valid Unicode; give it as UTF-8.")
         if isinstance(error, OverflowError):
             return Refused("That number is too large to store.")
-        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        code = _code(error)
         if code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):
             return Busy(f"Another program holds the lock on {self.path}; try again.")
         if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
             return Broken(f"{self.path} is damaged ({error}); restore it from a backup.")
-        return Broken(f"Cannot use {self.path}: {error}.")
+        way_out = f"; {_WAYS_OUT[code]}" if code in _WAYS_OUT else ""
+        return Broken(f"Cannot use {self.path}: {error}{way_out}.")
+
+
+def _code(error: Exception) -> int:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF
 
 
 def _connect(path: Path, mode: str, wait: float) -> sqlite3.Connection:
-    connection = sqlite3.connect(
+    return sqlite3.connect(
         f"{path.absolute().as_uri()}?{mode}",
         uri=True,
-        timeout=wait,
+        timeout=min(wait, _TURN),
         isolation_level=None,
         check_same_thread=False,
     )
-    connection.text_factory = decode
-    return connection
 
 
 def _reading_mode(path: Path) -> str:
@@ -186,16 +239,11 @@ def _reading_mode(path: Path) -> str:
     return "mode=ro&immutable=1" if sealed else "mode=ro"
 
 
-def _touch(connection: sqlite3.Connection) -> None:
-    """Read once: from then on the connection holds a shared lock on a WAL database."""
-    connection.execute("PRAGMA schema_version").fetchall()
-
-
 def _close_in_order(connections: list[sqlite3.Connection]) -> None:
     if len(connections) == 2:
         writer, guard = connections
         with suppress(sqlite3.Error):
-            _touch(guard)  # the file may have become a WAL database since it was opened
+            guard.execute(_TOUCH).fetchall()  # it may have become a WAL database meanwhile
         with suppress(sqlite3.Error):
             if writer.total_changes:
                 # The guard leaves the log behind, so empty it if that holds nobody up: a

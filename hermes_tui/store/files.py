@@ -6,6 +6,7 @@ import stat
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import takewhile
 from pathlib import Path
 
 from hermes_tui.model.errors import Broken, Busy
@@ -36,13 +37,30 @@ def fingerprint(path: Path) -> tuple[int, int, int] | None:
     return status.st_ino, status.st_mtime_ns, status.st_size
 
 
+def adopt(path: Path) -> None:
+    """Give something new its folder's owner. What root makes in a user's home stays theirs."""
+    if os.geteuid() == 0:
+        folder = path.parent.stat()
+        with suppress(OSError):  # a network disk or a container may not allow it
+            os.chown(path, folder.st_uid, folder.st_gid, follow_symlinks=False)
+
+
+def make_folder(path: Path, mode: int = 0o777) -> None:
+    """Make a folder, and those above it, unless it is there. `mode` is for the last one."""
+    missing = list(takewhile(lambda folder: not os.path.lexists(folder), (path, *path.parents)))
+    path.mkdir(mode, parents=True, exist_ok=True)
+    for folder in reversed(missing):
+        adopt(folder)
+
+
 def replace(path: Path, data: bytes) -> None:
     """Write a file whole or not at all, keeping its mode, owner and symlink. New files are 0600."""
     target = Path(os.path.realpath(path))
     draft = target.with_name(f".{target.name}.{os.urandom(6).hex()}.tmp")
     try:
-        target.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        make_folder(target.parent, 0o700)
         with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
+            adopt(draft)
             with suppress(FileNotFoundError):
                 old = target.stat()
                 with suppress(PermissionError):  # only root may give a file away
@@ -70,8 +88,11 @@ def locked(path: Path, wait: float = 0.0) -> Iterator[None]:
     The file is never deleted: two processes could then each lock a different one.
     """
     try:
-        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        make_folder(path.parent, 0o700)
+        new = not os.path.lexists(path)
         handle = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+        if new:
+            adopt(path)
     except OSError as error:
         raise Broken(f"Cannot open the lock {path}: {error.strerror}.") from None
     try:

@@ -163,12 +163,14 @@ def test_a_comment_on_a_running_or_blocked_task(board, home):
     assert "instruction" in advise_comment(facts, "").outcome
 
 
-def test_a_block_that_trips_the_loop_breaker(board):
+def test_a_persons_second_block_is_no_loop(board):
     task_id = add(board, status="blocked")
     blocking.unblock(board, task_id)
     facts = prospect(board, task_id)
-    assert "loop breaker" in advise_block(facts, "needs_input").warnings[0]
-    assert advise_block(facts, "capability").warnings == ()
+    assert advise_block(facts, "needs_input")[:2] == (
+        "It stays blocked until someone unblocks it.",
+        (),
+    )
     assert "no open parent" in advise_block(facts, "dependency").warnings[-1]
     assert "stopped" in advise_block(prospect(board, add(board, status="running"))).warnings[0]
 

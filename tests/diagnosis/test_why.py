@@ -12,7 +12,7 @@ from hermes_tui.store import presence
 from hermes_tui.store.kanban import blocking, claims, edits, queue, reads, rules
 from hermes_tui.store.kanban.scene import survey
 from hermes_tui.store.kanban.why import explain
-from tests.support.boards import add, dump, force, new_board
+from tests.support.boards import add, dump, force, new_board, trip_loop_breaker
 from tests.support.diagnosis import (
     PULL_REQUEST,
     configure,
@@ -66,7 +66,7 @@ def test_a_blocked_card_shows_its_question(board, clock):
 def test_the_loop_breakers_triage_has_both_questions(board):
     task_id = add(board, status="blocked", reason="First?")
     blocking.unblock(board, task_id, "Yes")
-    blocking.block(board, task_id, "Second?", kind="needs_input")
+    trip_loop_breaker(board, task_id, "Second?")
     why = why_of(board, task_id, full=False)
     assert (why.cause, why.questions) == ("block_loop", ("Second?", "First?"))
     assert why.needs_person and why.remedy.action == "unblock"

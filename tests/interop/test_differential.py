@@ -12,7 +12,7 @@ from pathlib import Path
 from hermes_tui.model.errors import Refused
 from hermes_tui.model.new_task import NewTask
 from hermes_tui.model.task import BLOCK_KINDS, FINISHED, STATUSES, Task
-from hermes_tui.model.transitions import in_block_loop
+from hermes_tui.model.transitions import ASKING_EVENTS, in_block_loop
 from hermes_tui.store.home import find_home
 from hermes_tui.store.kanban import (
     blocking,
@@ -26,7 +26,7 @@ from hermes_tui.store.kanban import (
 )  # fmt: skip
 from hermes_tui.store.kanban.board import Board
 from hermes_tui.store.kanban.creation import create
-from hermes_tui.store.kanban.situation import phase
+from hermes_tui.store.kanban.situation import newest_event, phase
 from tests.support.boards import dump, new_board
 
 SEEDS, STEPS = range(30), 150
@@ -172,6 +172,8 @@ def random_operation(rng, board):
     }
     waits = any(parent.status not in FINISHED for parent in reads.parents(board, task.id))
     kind = "dependency" if waits else pick((None, "needs_input", *BLOCK_KINDS))
+    if name == "block" and task.block_recurrences and rng.random() < 0.7:
+        text, kind = last_reason(board, task), task.block_kind
     cards = pick(([], [], [], [pick(ids)], ["t_00000000"]))
     return name, {"task_id": task.id} | {
         "claim": {"claimer": CLAIMER},
@@ -194,6 +196,11 @@ def random_operation(rng, board):
     }[name]
 
 
+def last_reason(board, task):
+    event = newest_event(board, task.id, *ASKING_EVENTS)
+    return event and event.data["reason"]
+
+
 def listed_difference(board, name, given):
     """The entry of docs/hermes-compatibility.md under which the two may disagree, if any."""
     if name in ("create", "link"):
@@ -207,7 +214,15 @@ def listed_difference(board, name, given):
     target = given.get("status")
     resuming = name == "unblock" or target == "ready"
     finishing = name == "complete" or target == "done"
+    blocked_before = task.block_recurrences and given.get("kind") == task.block_kind
+    blocks_again = blocked_before and (name == "block" or target == "blocked")
+    repeats = (
+        given.get("run_id") and given["reason"] == last_reason(board, task)
+        if name == "block"
+        else False
+    )
     cases = {
+        "Second block": blocks_again and not repeats,
         "Archived parent": resuming and "archived" in parents,
         "Loop breaker": resuming and in_block_loop(task),
         "Dependency block": given.get("kind") == "dependency" and not waits,

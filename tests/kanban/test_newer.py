@@ -93,8 +93,8 @@ def test_an_interrupted_review_resumes_as_a_review(board):
     blocking.unblock(board, task, "The new one")
     assert last_event(board, task) == ("unblocked", {"status": "review", "resume_status": "review"})
 
-    claims.claim(board, task)
-    assert blocking.block(board, task, "Which page?").task.status == "triage"
+    run = claims.claim(board, task).task.current_run_id
+    assert blocking.block(board, task, "Which spec?", run_id=run).task.status == "triage"
     after = blocking.unblock(board, task, "The first").task
     assert (after.status, after.block_recurrences) == ("review", 2)
     assert [event.kind for event in reads.events(board, task, 2)] == ["specified", "promoted"]

@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from hermes_tui.model import transitions
+from hermes_tui.model.dispatch_rules import Rules
 from hermes_tui.model.errors import Conflict, Refused
 from hermes_tui.model.new_task import MAX_CHARACTERS, NewTask
 from hermes_tui.model.swarm import Worker
@@ -20,6 +21,7 @@ from hermes_tui.store.kanban import (
     links,
     moves,
     promotion,
+    queue,
     reads,
     swarms,
     writes,
@@ -27,7 +29,7 @@ from hermes_tui.store.kanban import (
 from hermes_tui.store.kanban.board import Board
 from hermes_tui.store.kanban.creation import create
 from hermes_tui.store.kanban.situation import situation
-from tests.support.boards import add, dump, force, new_board
+from tests.support.boards import add, dump, force, new_board, trip_loop_breaker
 
 NOW = 1_800_000_000
 ACTIONS = {
@@ -114,10 +116,28 @@ def test_unblock_stores_the_answer_and_says_what_the_task_waits_on(board):
     assert reads.comments(board, task)[-1][2:4] == ("ops", "UNBLOCK: Sunday")
 
 
+@pytest.mark.parametrize(
+    ("reason", "kind", "by_worker", "status"),
+    [
+        ("which  ONE?", "needs_input", True, "triage"),
+        ("And now?", "needs_input", True, "blocked"),
+        (None, "needs_input", True, "blocked"),
+        ("Which one?", "capability", True, "blocked"),
+        ("Which one?", "needs_input", False, "blocked"),
+    ],
+)
+def test_only_a_worker_that_repeats_itself_is_a_loop(board, reason, kind, by_worker, status):
+    task = add(board, status="blocked", reason="Which one?")
+    blocking.unblock(board, task, "First answer")
+    run = claims.claim(board, task).task.current_run_id
+    after = blocking.block(board, task, reason, kind=kind, run_id=run if by_worker else None).task
+    assert (after.status, after.block_recurrences) == (status, 2 if status == "triage" else 1)
+
+
 def test_unblock_resumes_the_loop_breakers_triage_but_no_other(board):
     task = add(board, status="blocked")
     blocking.unblock(board, task, "First answer")
-    assert blocking.block(board, task, "And now?", kind="needs_input").task.status == "triage"
+    trip_loop_breaker(board, task, "And now?")
     assert blocking.unblock(board, task, "Second answer").task.status == "ready"
     refused(board, "is in triage", blocking.unblock, add(board, status="triage"), "Lost?")
 
@@ -169,6 +189,7 @@ def test_the_sweep_frees_only_what_nobody_has_to_look_at(board):
     edits.assign(board, sticky, "writer")
     add(board, status="blocked")
     add(board, parents=[free])
+    assert queue.forecast(board, Rules("ours")).promoted.count(reassigned) == 1
     assert promotion.sweep(board) == [free, reassigned]
 
 

@@ -57,6 +57,13 @@ def add(board, title="A task", status=None, *, reason="Which one?", **fields):
     return task_id
 
 
+def trip_loop_breaker(board, task_id, reason):
+    """Block a task for the second time as Hermes does: to triage, whatever it asks."""
+    force(board, task_id, status="triage", block_recurrences=2)
+    with board.writing():
+        writes.append_event(board, task_id, "block_loop_detected", {"reason": reason})
+
+
 def force(board, task_id, **values):
     """Set columns directly, with no event."""
     with board.writing():

@@ -1,4 +1,4 @@
-"""The verbs that hold a task or let it go: block, unblock, schedule, promote, reclaim, archive."""
+"""The verbs that hold a task or let it go, from block and unblock to archive."""
 
 from argparse import ArgumentParser, Namespace
 from contextlib import suppress
@@ -28,7 +28,7 @@ def configure_block(parser: ArgumentParser) -> None:
         choices=BLOCK_KINDS,
         metavar="KIND",
         help="needs_input, capability or transient wait for a person; dependency waits in todo "
-        "for the task's parents. A second block of one kind goes to triage",
+        "for the task's parents. A worker that repeats its last block sends the task to triage",
     )
     parser.set_defaults(run=_block)
 
@@ -125,6 +125,20 @@ def _promote(home: Home, args: Namespace) -> int:
         results = [as_json(board, task_id) for task_id in ids]
     say_json(results if len(results) > 1 else results[0])
     return 0 if all(result["promoted"] for result in results) else Refused.exit_status
+
+
+def configure_clear_error(parser: ArgumentParser) -> None:
+    parser.add_argument("task_ids", nargs="+", metavar="ID", help="the tasks")
+    parser.set_defaults(run=_clear_error)
+
+
+def _clear_error(home: Home, args: Namespace) -> int:
+    def clear(task_id: str) -> None:
+        worker.require_steering(board, task_id)
+        report(f"Cleared the error of {task_id}", blocking.clear_error(board, task_id))
+
+    with open_board(home, args, write=True) as board:
+        return each(args.task_ids, clear)
 
 
 def configure_reclaim(parser: ArgumentParser) -> None:

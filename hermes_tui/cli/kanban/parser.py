@@ -33,6 +33,7 @@ VERBS = {
     "unblock": ("moves", "resume blocked or scheduled tasks, with an answer"),
     "schedule": ("moves", "park tasks until someone unblocks them"),
     "promote": ("moves", "make todo or blocked tasks ready"),
+    "clear-error": ("moves", "forget the last error of tasks that it keeps from starting"),
     "reclaim": ("moves", "stop a task's worker and queue the task again"),
     "archive": ("moves", "archive tasks, or delete archived ones"),
     "claim": ("working", "take a ready task and print its workspace"),

@@ -1,6 +1,9 @@
 """Records as `--json` prints them, in the shapes of `hermes kanban`."""
 
 import json
+import math
+from functools import cache
+from operator import attrgetter
 from typing import Any
 
 from hermes_tui.model.task import Attachment, Comment, Event, Run, Task
@@ -18,6 +21,7 @@ _RUN = (
     "started_at", "ended_at",
 )  # fmt: skip
 _ATTACHMENT = ("id", "filename", "content_type", "size", "uploaded_by", "stored_path", "created_at")
+_getter = cache(attrgetter)
 
 
 def task(record: Task) -> Shape:
@@ -42,7 +46,7 @@ def attachment(record: Attachment) -> Shape:
 
 
 def _shape(record: Any, names: tuple[str, ...], **converted: object) -> Shape:
-    shape = {name: getattr(record, name) for name in names} | converted
+    shape = dict(zip(names, _getter(*names)(record), strict=True), **converted)
     if record.flaws:
         shape["flaws"] = record.flaws
     return shape
@@ -51,6 +55,12 @@ def _shape(record: Any, names: tuple[str, ...], **converted: object) -> Shape:
 def _parsed(stored: str | None) -> Any:
     """Stored JSON as a value. What does not parse stays as its text, so that it is not hidden."""
     try:
-        return json.loads(stored) if stored else None
+        return json.loads(stored, parse_constant=str, parse_float=_finite) if stored else None
     except (ValueError, RecursionError):
         return stored
+
+
+def _finite(number: str) -> float | str:
+    """Python would print `1e999` as Infinity, which is not JSON."""
+    value = float(number)
+    return number if math.isinf(value) else value

@@ -42,16 +42,15 @@ def remedy_command(slug: str, task_id: str, remedy: Remedy) -> str:
     """A command to paste into a shell. Words in capitals are for the reader to fill in."""
     import shlex
 
-    steps = {
-        "unblock": [["unblock", task_id, "--reason", "ANSWER"]],
-        "assign": [["assign", task_id, remedy.value or "PROFILE"]],
-        "approve": [["complete", task_id]],
-        "clear_error": [["schedule", task_id], ["unblock", task_id]],
-        "dispatch": [["dispatch"]],
-        "jump": [["why", remedy.value or task_id]],
-        "move": [["schedule" if remedy.value == "scheduled" else "complete", task_id]],
-    }.get(remedy.action, [[remedy.action, task_id]])
-    return " && ".join(shlex.join(["hermes-tui", "--board", slug, "kanban", *s]) for s in steps)
+    words = {
+        "unblock": ["unblock", task_id, "--reason", "ANSWER"],
+        "assign": ["assign", task_id, remedy.value or "PROFILE"],
+        "approve": ["complete", task_id],
+        "dispatch": ["dispatch"],
+        "jump": ["why", remedy.value or task_id],
+        "move": ["schedule" if remedy.value == "scheduled" else "complete", task_id],
+    }.get(remedy.action, [remedy.action.replace("_", "-"), task_id])
+    return shlex.join(["hermes-tui", "--board", slug, "kanban", *words])
 
 
 def _why(home: Home, args: argparse.Namespace) -> int:

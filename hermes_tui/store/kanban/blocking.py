@@ -3,11 +3,17 @@
 from hermes_tui.model.errors import Refused
 from hermes_tui.model.new_task import optional
 from hermes_tui.model.task import BLOCK_KINDS, Seen
-from hermes_tui.model.transitions import LOOP_LIMIT, block_lands, listed, unblock_lands
+from hermes_tui.model.transitions import (
+    ASKING_EVENTS,
+    LOOP_LIMIT,
+    block_lands,
+    listed,
+    unblock_lands,
+)
 from hermes_tui.store.kanban import links, writes
 from hermes_tui.store.kanban.board import Board
 from hermes_tui.store.kanban.change import Moved, changing, require_unchanged
-from hermes_tui.store.kanban.situation import open_parents
+from hermes_tui.store.kanban.situation import newest_event, open_parents
 
 
 def block(
@@ -20,12 +26,13 @@ def block(
     run_id: int | None = None,
     seen: Seen | None = None,
 ) -> Moved:
-    """To blocked; to todo for a dependency; to triage when the loop breaker trips."""
+    """To blocked; to todo for a dependency; to triage when a worker only repeats itself."""
     if kind not in (None, *BLOCK_KINDS):
         raise Refused(f"{kind!r} is not a kind of block; choose one of {', '.join(BLOCK_KINDS)}.")
     reason = optional(reason)
     with changing(board, task_id, "block", seen, run_id) as change:
-        landing = block_lands(change.task, kind, change.situation)
+        repeated = run_id is not None and _asked_last(board, task_id, reason)
+        landing = block_lands(change.task, kind, change.situation, repeated=repeated)
         if reason:
             change.comment(f"BLOCKED: {reason}", author)
         change.land(landing.status, block_kind=landing.kind, block_recurrences=landing.recurrences)
@@ -38,12 +45,21 @@ def block(
         elif landing.status == "triage":
             event = "block_loop_detected"
             payload["limit"] = LOOP_LIMIT
-            change.notes.append("Blocked again for the same kind of cause, so it is in triage.")
+            change.notes.append("Blocked again for the same reason, so it is in triage.")
         payload["source_status"] = "review" if change.situation.in_review else "ready"
         change.event(event, payload, run)
         if landing.kind != kind:
             change.notes.append("It has no open parent to wait on, so it waits for a person.")
     return change.moved
+
+
+def _asked_last(board: Board, task_id: str, reason: str | None) -> bool:
+    """Whether the last block gave these words, whatever their case and spacing."""
+    last = newest_event(board, task_id, *ASKING_EVENTS)
+    if last is None:
+        return False
+    before = str(last.data.get("reason") or "")
+    return before.casefold().split() == (reason or "").casefold().split()
 
 
 def schedule(

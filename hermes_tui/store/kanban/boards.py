@@ -129,7 +129,7 @@ def remove(home: Home, slug: str, *, delete: bool = False) -> Path | None:
     targets = (shelf / (f"{stamp}-{n}" if n else stamp) for n in count())
     target = next(path for path in targets if not os.path.lexists(path))
     try:
-        shelf.mkdir(exist_ok=True)
+        files.make_folder(shelf)
         paths.folder.rename(target)  # also before deleting, so that no half of a board remains
         if was_current:
             _pointer(home).unlink(missing_ok=True)

@@ -1,16 +1,16 @@
 """What `doctor` says about the dispatcher, the boards and their tasks."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 
 from hermes_tui.model import text
 from hermes_tui.model.errors import Broken, Empty, Failure, Missing
 from hermes_tui.model.findings import Finding, Severity
 from hermes_tui.model.scene import Scene
-from hermes_tui.model.task import FINISHED, Task
+from hermes_tui.model.task import Task
 from hermes_tui.store.home import Home
 from hermes_tui.store.kanban import boards, diagnostics, queue, reads, versions, why
 from hermes_tui.store.kanban.board import Board
-from hermes_tui.store.kanban.past import quoted
 from hermes_tui.store.kanban.scene import survey
 
 # A pause is told once, for the dispatcher, and a few quiet minutes are no fault.
@@ -26,11 +26,12 @@ def kanban_findings(home: Home) -> list[Finding]:
         except Broken as failure:
             found.append(Finding("warning", "boards", slug, str(failure)))
         try:
-            with Board(home, slug, wait=5) as board, board.reading():
+            with ThreadPoolExecutor(1) as pool, Board(home, slug, wait=5) as board, board.reading():
+                verdict = pool.submit(_check_pages, home, slug)  # it reads the whole file
                 counts = reads.counts(board)
                 work += counts.get("ready", 0) + counts.get("running", 0)
-                found.append(_soundness(board, counts))
-                found += _about_tasks(board, scene)
+                about_tasks = _about_tasks(board, scene)
+                found += [_soundness(board, counts, verdict.result()), *about_tasks]
         except Failure as failure:
             unused = isinstance(failure, Missing) and not isinstance(failure, Empty)
             found.append(Finding("ok" if unused else "error", "boards", slug, str(failure)))
@@ -55,9 +56,13 @@ def _about_dispatcher(scene: Scene, work: int) -> Iterator[Finding]:
     yield Finding(severity, "dispatcher", dispatcher.label, sentence)
 
 
-def _soundness(board: Board, counts: dict[str, int]) -> Finding:
+def _check_pages(home: Home, slug: str) -> str:
+    with Board(home, slug, wait=5) as board:
+        return str(board.value("PRAGMA quick_check(1)"))
+
+
+def _soundness(board: Board, counts: dict[str, int], verdict: str) -> Finding:
     path, slug = board.paths.db, board.paths.slug
-    verdict = board.value("PRAGMA quick_check(1)")
     if verdict != "ok":
         damage = f"{path} is damaged ({text.line(verdict, 200)}); restore it from a backup."
         return Finding("error", "boards", slug, damage)
@@ -68,7 +73,7 @@ def _soundness(board: Board, counts: dict[str, int]) -> Finding:
 
 
 def _about_tasks(board: Board, scene: Scene) -> list[Finding]:
-    tasks = board.select(Task, f"WHERE t.status NOT IN {quoted(FINISHED)}", brief=True)
+    tasks = board.select(Task, f"WHERE t.rowid IN ({reads.UNFINISHED_ROWS})", brief=True)
     whys = why.causes(board, tasks, why.moment_of(board, scene), full=True, turns=False)
     found = []
 

@@ -2,6 +2,7 @@
 
 from hermes_tui.model import text, times
 from hermes_tui.model.task import Event, Seen, Task
+from hermes_tui.model.transitions import ASKING_EVENTS
 from hermes_tui.store.kanban import reads
 from hermes_tui.store.kanban.board import Board
 
@@ -32,7 +33,7 @@ _DEEDS = {
                      "promoted", "reclaimed", "scheduled", "specified", "unblocked")
     },
 }  # fmt: skip
-_WITH_COMMENT = ("blocked", "block_loop_detected", "dependency_wait", "scheduled", "unblocked")
+_WITH_COMMENT = (*ASKING_EVENTS, "dependency_wait", "scheduled", "unblocked")
 _MOST_DEEDS = 4
 
 
@@ -67,7 +68,7 @@ def _story(task: Task, seen: Seen, events: list[Event], now: int) -> str:
     *earlier, last = deeds[-_MOST_DEEDS:]
     story = f"{', '.join(earlier)} and {last}" if earlier else last
     sentence = f"{task.id} was {story} {times.span(now - events[-1].created_at)} ago"
-    blocks = [event for event in events if event.kind in ("blocked", "block_loop_detected")]
+    blocks = [event for event in events if event.kind in ASKING_EVENTS]
     if task.status in ("blocked", "triage") and blocks and blocks[-1].data.get("reason"):
         return f"{sentence}, asking: {text.line(blocks[-1].data['reason'], 300)}"
     return f"{sentence}." if task.status == seen.status else f"{sentence}; it is now {task.status}."

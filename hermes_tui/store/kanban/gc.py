@@ -52,15 +52,16 @@ def _old_events(board: Board, before: int) -> int:
 
 
 def _archived_scratch(board: Board) -> int:
-    removed = 0
-    for task in reads.tasks(board, _names(board.paths.workspaces)).values():
-        placed = task.workspace_path or str(board.paths.workspaces / task.id)
-        if task.status == "archived" and (
-            folder := scratch.removable(board, task._replace(workspace_path=placed))
-        ):
-            shutil.rmtree(folder, ignore_errors=True)
-            removed += not folder.exists()
-    return removed
+    root = board.paths.workspaces
+    owners = (
+        task._replace(workspace_path=task.workspace_path or str(root / task.id))
+        for task in reads.tasks(board, _names(root)).values()
+        if task.status == "archived"
+    )
+    folders = scratch.removable_among(board, owners)
+    for folder in folders:
+        shutil.rmtree(folder, ignore_errors=True)
+    return sum(not folder.exists() for folder in folders)
 
 
 def _old_logs(board: Board, before: int) -> int:

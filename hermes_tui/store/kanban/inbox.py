@@ -1,5 +1,6 @@
 """What waits on a person, on one board and on all of them."""
 
+import json
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -9,14 +10,14 @@ from hermes_tui.model.task import Seen, Task
 from hermes_tui.model.transitions import LOOP_LIMIT
 from hermes_tui.model.why import Why
 from hermes_tui.store.home import Home
-from hermes_tui.store.kanban import blockers, queue, why
+from hermes_tui.store.kanban import blockers, queue, reads, why
 from hermes_tui.store.kanban.board import Board
 from hermes_tui.store.kanban.reads import AMONG, among
 
 _REREAD_SECONDS = 600
 _AGED_IN_MINUTES = 3600 + _REREAD_SECONDS
 _MOST_EVENTS = 5000
-_PARKED = "SELECT rowid FROM tasks WHERE status IN ('blocked', 'review')"
+_PARKED = "SELECT group_concat(rowid) FROM tasks WHERE status IN ('blocked', 'review')"
 _RESHAPING = ("created", "linked", "completed", "archived", "status", "descendant_invalidated")
 """Events that change how much the tasks above theirs hold up."""
 
@@ -65,19 +66,21 @@ class Follower:
         self._basis: object = None
         self._last_event = 0
         self._minute = 0
-        self._parked: set[int] = set()
+        self._parked = ""
+        self._changeable: set[str] = set()
+        """The items that can change with no commit, as when a worker dies."""
         self._items: dict[str, Item] = {}
         self._ordered: list[Item] = []
 
     def waiting(self, board: Board, scene: Scene | None) -> list[Item]:
         with board.reading():
             last_event = board.value("SELECT max(id) FROM task_events") or 0
-            parked = {row[0] for row in board.rows(_PARKED)}
+            parked = board.value(_PARKED) or ""
             # Ages in sentences go out of date, and a few edits leave no event.
             basis = board, scene, board.now() // _REREAD_SECONDS
             dirty = None
             if basis == self._basis and 0 <= last_event - self._last_event <= _MOST_EVENTS:
-                dirty = self._dirty(board, parked ^ self._parked)
+                dirty = self._dirty(board, parked)
             if dirty is not None and board.now() // 60 != self._minute:
                 young = board.now() - _AGED_IN_MINUTES
                 dirty.update(i.task.id for i in self._ordered if (i.why.since or 0) > young)
@@ -89,13 +92,17 @@ class Follower:
                 self._items.pop(task_id, None)
             self._items.update(fresh)
             self._ordered = in_order(self._items.values())
+            self._changeable = {
+                item.task.id for item in self._ordered if item.task.status in ("running", "ready")
+            }
         return self._ordered
 
-    def _dirty(self, board: Board, moved: set[int]) -> set[str] | None:
+    def _dirty(self, board: Board, parked: str) -> set[str] | None:
         """The tasks whose item may differ now; None if any may."""
         events = board.rows(
             "SELECT task_id, kind FROM task_events WHERE id > ?", (self._last_event,)
         )
+        moved = set() if parked == self._parked else _numbers(parked) ^ _numbers(self._parked)
         found = board.rows(f"SELECT id FROM tasks WHERE rowid {AMONG}", (among(moved),))
         if len(found) < len(moved) or any(kind == "unlinked" for _, kind in events):
             return None  # a deleted task or link leaves no trail to those that it held up
@@ -103,9 +110,13 @@ class Follower:
         running = board.rows("SELECT id FROM tasks WHERE status = 'running'")
         return {
             *(str(row[0]) for row in (*events, *found, *running)),
-            *(id_ for id_, item in self._items.items() if item.task.status in ("running", "ready")),
+            *self._changeable,
             *(blockers.above(board, reshaped) & self._items.keys()),
         }
+
+
+def _numbers(listed: str) -> set[int]:
+    return set(json.loads(f"[{listed}]"))
 
 
 def _items(board: Board, scene: Scene | None, only: set[str] | None = None) -> list[Item]:
@@ -131,10 +142,7 @@ def _items(board: Board, scene: Scene | None, only: set[str] | None = None) -> l
         cause = whys[task.id]
         if held[task.id]:
             cause = cause._replace(holds_up=held[task.id])
-        last_event = last_events[task.id] or 0
-        seen = Seen(
-            task.status, task.current_run_id, task.assignee, task.title, task.priority, last_event
-        )
+        seen = reads.seen_at(task, last_events.get(task.id))
         items.append(
             Item(slug, task, cause, seen, f"{slug}/{task.id}/{task.status}/{cause.episode}")
         )

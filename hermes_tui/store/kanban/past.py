@@ -17,6 +17,19 @@ def quoted(kinds: Collection[str]) -> str:
     return "({})".format(", ".join(f"'{kind}'" for kind in kinds))
 
 
+INERT = quoted(("heartbeat", "commented", "claim_extended", "respawn_guarded", "attached"))
+"""The kinds of event that move no task in the queue."""
+
+
+def last_change(board: Board) -> int | None:
+    """The newest event that may have moved the queue, if it is among the last thousand."""
+    event_id: int | None = board.value(
+        "SELECT id FROM task_events WHERE id > (SELECT max(id) - 1000 FROM task_events) "
+        f"AND kind NOT IN {INERT} ORDER BY id DESC LIMIT 1"
+    )
+    return event_id
+
+
 def newest_events(
     board: Board, task_ids: Collection[str], kinds: Collection[str], each: int = 1
 ) -> list[Event]:

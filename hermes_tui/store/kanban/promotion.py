@@ -5,7 +5,7 @@ from hermes_tui.model.transitions import listed
 from hermes_tui.store import processes
 from hermes_tui.store.kanban import reads, stopping, writes
 from hermes_tui.store.kanban.board import Board
-from hermes_tui.store.kanban.situation import OPEN_PARENTS, newest_event, resumes
+from hermes_tui.store.kanban.situation import OPEN_PARENTS, resumes
 
 # The breaker's block ends when its count is reset. Any other block waits for a person.
 _FREE = f"""
@@ -18,8 +18,7 @@ _FREE = f"""
 def sweep(board: Board) -> list[str]:
     """Promote every task that can go on, and return their ids. With none, it takes no lock."""
     with board.reading():
-        sql = f"SELECT t.id FROM tasks t WHERE t.status IN ('todo', 'blocked') AND {_FREE}"
-        free = [row[0] for row in board.rows(sql)]
+        free = promotable(board)
         clause = "WHERE t.status IN ('ready', 'review') AND t.worker_pid IS NOT NULL"
         held = board.select(Task, clause, brief=True)
         # A command that was killed while it stopped a worker has left the worker's claim behind.
@@ -36,35 +35,41 @@ def sweep(board: Board) -> list[str]:
         return promote_free(board, free)
 
 
+def promotable(board: Board) -> list[str]:
+    """The tasks that a sweep would promote."""
+    return _free(board, "tasks t WHERE t.status IN ('todo', 'blocked') AND")
+
+
 def promote_children(board: Board, parent_id: str) -> list[str]:
     """As `sweep`, for the only tasks that the end of `parent_id` can have freed."""
-    children = child_ids(board, parent_id)
-    return promote_free(board, children) if children else []
+    children = "task_links c CROSS JOIN tasks t ON t.id = c.child_id WHERE c.parent_id = ? AND"
+    return _promote(board, _free(board, children, parent_id))
 
 
 def promote_free(board: Board, task_ids: list[str]) -> list[str]:
     """Promote those of `task_ids` that nothing holds. Call it inside `board.writing()`."""
-    promoted = []
-    for task_id, status in board.rows(
-        "SELECT t.id, t.status FROM json_each(?) wanted CROSS JOIN tasks t ON t.id = wanted.value "
-        f"WHERE {_FREE} ORDER BY t.rowid",
-        (reads.among(task_ids),),
-    ):
-        if status == "blocked" and _sticks(board, task_id):
-            continue
+    wanted = "json_each(?) wanted CROSS JOIN tasks t ON t.id = wanted.value WHERE"
+    return _promote(board, _free(board, wanted, reads.among(task_ids)))
+
+
+def _free(board: Board, source: str, *parameters: str) -> list[str]:
+    """Those tasks of `source` that nothing holds, oldest first."""
+    rows = sorted(board.rows(f"SELECT t.rowid, t.id, t.status FROM {source} {_FREE}", parameters))
+    parked = set()
+    if given_up := [task_id for _, task_id, status in rows if status == "blocked"]:
+        from hermes_tui.store.kanban import past
+
+        parked = past.parked(board, given_up, "newer")
+    return [task_id for _, task_id, _ in rows if isinstance(task_id, str) and task_id not in parked]
+
+
+def _promote(board: Board, task_ids: list[str]) -> list[str]:
+    for task_id in task_ids:
         target = resumes(board, task_id)
         writes.update(board, "tasks", task_id, {"status": target})
         payload = None if target == "ready" else {"status": target}
         writes.append_event(board, task_id, "promoted", payload)
-        promoted.append(task_id)
-    return promoted
-
-
-def _sticks(board: Board, task_id: str) -> bool:
-    """Whether Hermes would leave the breaker's block to a person all the same."""
-    gave_up = newest_event(board, task_id, "gave_up")
-    hold = newest_event(board, task_id, "blocked", "unblocked")
-    return bool((gave_up and gave_up.data.get("sticky")) or (hold and hold.kind == "blocked"))
+    return task_ids
 
 
 def child_ids(board: Board, parent_id: str) -> list[str]:

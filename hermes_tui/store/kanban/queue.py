@@ -19,7 +19,7 @@ from hermes_tui.model.facts import Worker
 from hermes_tui.model.task import Run, Task
 from hermes_tui.store import files
 from hermes_tui.store.home import DEFAULT, Home
-from hermes_tui.store.kanban import past, reads, versions
+from hermes_tui.store.kanban import past, promotion, reads, versions
 from hermes_tui.store.kanban.board import Board
 from hermes_tui.store.kanban.reads import AMONG, among
 from hermes_tui.store.kanban.situation import OPEN_PARENTS, phase, resumes
@@ -111,10 +111,12 @@ def forecast(board: Board, rules: Rules, elsewhere: int | None = None) -> Foreca
 
 def _promotable(board: Board, rules: Rules, given_up: list[Task]) -> list[Task]:
     """What the sweep frees. In 0.19 that can include a task that this very tick has given up."""
+    if rules.dialect == "ours":
+        return list(reads.tasks(board, promotion.promotable(board)).values())
     free = f"NOT EXISTS ({OPEN_PARENTS.format('t.id')})"
     spent = {task.id: task for task in given_up}
     sql = f"SELECT id FROM tasks t WHERE (status = 'blocked' OR id {AMONG}) AND {free}"
-    blocked = [] if rules.dialect == "ours" else [r[0] for r in board.rows(sql, (among(spent),))]
+    blocked = [str(row[0]) for row in board.rows(sql, (among(spent),))]
     loose = set(blocked) - past.parked(board, blocked, rules.dialect)
     clause = f"WHERE t.status = 'todo' AND {free} OR t.id {AMONG}"
     tasks = (spent.get(t.id, t) for t in board.select(Task, clause, (among(loose),), brief=True))

@@ -11,6 +11,9 @@ from hermes_tui.store.kanban.board import Board
 AMONG = "IN (SELECT value FROM json_each(?))"
 """Follows a column to match any of `among(values)`, however many there are."""
 
+UNFINISHED_ROWS = "SELECT rowid FROM tasks WHERE status NOT IN ('done', 'archived')"
+"""Reads only the index of statuses, where the same test on whole rows reads every body."""
+
 NEWEST_FIRST = "ORDER BY t.created_at DESC, t.id DESC"
 """The order of Hermes's index on a task's events and comments, so a LIMIT reads only that many."""
 
@@ -99,6 +102,9 @@ def counts(board: Board) -> dict[str, int]:
 def seen(board: Board, task: Task) -> Seen:
     """What to hand to a later write. Call it in the transaction that read `task`."""
     last = board.value("SELECT max(id) FROM task_events WHERE task_id = ?", (task.id,))
-    return Seen(
-        task.status, task.current_run_id, task.assignee, task.title, task.priority, last or 0
-    )
+    return seen_at(task, last)
+
+
+def seen_at(task: Task, last_event_id: int | None) -> Seen:
+    compared = task.status, task.current_run_id, task.assignee, task.title, task.priority
+    return Seen(*compared, last_event_id or 0)

@@ -15,14 +15,16 @@ from hermes_tui.store.kanban.board import Board
 
 _OPEN_CHILD = """
     SELECT 1 FROM task_links l CROSS JOIN tasks c ON c.id = l.child_id
-    WHERE l.parent_id = ? AND c.status NOT IN ('done', 'archived') LIMIT 1"""
-_PATHS_IN_USE = """
-    WITH unfinished AS (
-        SELECT id, workspace_path FROM tasks
-        WHERE rowid IN (SELECT rowid FROM tasks WHERE status NOT IN ('done', 'archived')))
-    SELECT workspace_path FROM unfinished WHERE workspace_path IS NOT NULL
-    UNION SELECT p.workspace_path FROM unfinished u CROSS JOIN task_links l ON l.child_id = u.id
-    CROSS JOIN tasks p ON p.id = l.parent_id WHERE p.workspace_path IS NOT NULL"""
+    WHERE l.parent_id = {} AND c.status NOT IN ('done', 'archived') LIMIT 1"""
+# No index leads to a path. But a folder is named after its owner, so only a task that was made
+# later, or placed as it started, can name it.
+_PATHS_IN_USE = f"""
+    WITH candidates AS (
+        SELECT id, status, workspace_path FROM tasks
+        WHERE rowid > (SELECT min(rowid) FROM tasks WHERE id {reads.AMONG})
+        UNION ALL SELECT id, status, workspace_path FROM tasks WHERE status = 'running')
+    SELECT workspace_path FROM candidates t WHERE workspace_path != ? || t.id
+    AND (t.status NOT IN ('done', 'archived') OR EXISTS ({_OPEN_CHILD.format("t.id")}))"""
 
 
 def keep_artifacts(board: Board, task: Task, metadata: dict[str, Any], prose: str) -> None:
@@ -75,10 +77,6 @@ def _remove(board: Board, owner_ids: set[str]) -> None:
             shutil.rmtree(folder, ignore_errors=True)
 
 
-def removable(board: Board, owner: Task) -> Path | None:
-    return next(iter(removable_among(board, [owner])), None)
-
-
 def removable_among(board: Board, owners: Iterable[Task]) -> list[Path]:
     """The folders that were made for `owners`, have been finished with, and nothing open needs."""
     root = Path(os.path.realpath(board.paths.workspaces))
@@ -88,13 +86,15 @@ def removable_among(board: Board, owners: Iterable[Task]) -> list[Path]:
         if owner.status in FINISHED
         and _scratch_folder(board, owner) == root / owner.id
         and os.path.isdir(root / owner.id)
-        and not board.value(_OPEN_CHILD, (owner.id,))
+        and not board.value(_OPEN_CHILD.format("?"), (owner.id,))
         and not stopping.find_worker(board, owner)
     ]
     if not folders:
         return []
     # By name, so that it does not matter through which symlink a task reaches the folder.
-    in_use = {part for (path,) in board.rows(_PATHS_IN_USE) for part in str(path).split("/")}
+    names = reads.among(folder.name for folder in folders)
+    paths = board.rows(_PATHS_IN_USE, (names, f"{board.paths.workspaces}/"))
+    in_use = {part for (path,) in paths for part in str(path).split("/")}
     return [folder for folder in folders if folder.name not in in_use]
 
 

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
+from functools import lru_cache
 from itertools import islice
 
 from hermes_tui.model import diagnosis, dispatch_rules
@@ -9,7 +10,7 @@ from hermes_tui.model.dispatch_rules import History, Hold, Rules
 from hermes_tui.model.facts import Facts, Moment, Turn
 from hermes_tui.model.scene import Scene
 from hermes_tui.model.task import FINISHED, Event, Task
-from hermes_tui.model.transitions import in_block_loop
+from hermes_tui.model.transitions import ASKING_EVENTS, in_block_loop
 from hermes_tui.model.why import Why
 from hermes_tui.store import processes
 from hermes_tui.store.kanban import blockers, past, queue, reads, versions
@@ -22,11 +23,13 @@ _CARD_REACH = 100
 _CARD_QUEUE = 100
 _EXACT_PLACES = 1000
 _QUESTIONS = 5
+_PLACES_KEPT = 10
+"""Seconds. A guard runs out, or a worker dies, with no event."""
 
-_ASKING = ("blocked", "block_loop_detected")
 _ENTRIES = (
-    *_ASKING, "gave_up", "dependency_wait", "scheduled", "review_requested", "created", "status",
-    "unblocked", "promoted", "promoted_manual", "specified", "decomposed", "claim_rejected",
+    *ASKING_EVENTS, "gave_up", "dependency_wait", "scheduled", "review_requested", "created",
+    "status", "unblocked", "promoted", "promoted_manual", "specified", "decomposed",
+    "claim_rejected",
 )  # fmt: skip
 
 
@@ -100,7 +103,7 @@ def _about_blocked(
     entries = past.newest_event(board, _ids(tasks), _ENTRIES)
     repeated = [task.id for task in tasks if full or task.block_recurrences > 1]
     questions: dict[str, list[str]] = defaultdict(list)
-    for event in reversed(past.newest_events(board, repeated, _ASKING, _QUESTIONS)):
+    for event in reversed(past.newest_events(board, repeated, ASKING_EVENTS, _QUESTIONS)):
         if (reason := diagnosis.reason_in(event)) not in ("", "initial_status"):
             questions[event.task_id].append(reason)
     facts, odd = {}, []
@@ -109,7 +112,7 @@ def _about_blocked(
         facts[task.id] = Facts(
             entry=entry, parked=True, questions=tuple(questions.get(task.id, ()))
         )
-        if entry.kind not in _ASKING or diagnosis.reason_in(entry) in ("", "initial_status"):
+        if entry.kind not in ASKING_EVENTS or diagnosis.reason_in(entry) in ("", "initial_status"):
             odd.append(task.id)
     # Only a task without a plain question needs the rest.
     histories, comments = past.histories(board, odd, moment.now), past.last_comments(board, odd)
@@ -176,8 +179,11 @@ def _turns(board: Board, tasks: Sequence[Task], rules: Rules, full: bool) -> dic
     wanted = set(_ids(tasks))
     if not rules.capped:
         return dict.fromkeys(wanted, Turn(None, load))
-    if full or queue.holds_at_most(board, ("todo", "blocked", "ready", "review"), _CARD_QUEUE):
+    if queue.holds_at_most(board, ("todo", "blocked", "ready", "review"), _CARD_QUEUE):
         return places_in(queue.forecast(board, rules, load.elsewhere).queue, wanted, rules)
+    if full:
+        state = (*load.running.items(), past.last_change(board), board.now() // _PLACES_KEPT)
+        return _long_queue(board, rules, load.elsewhere, state)
     if queue.holds_at_most(board, ("ready", "review"), _CARD_QUEUE):
         return places_in(queue.read_queue(board, rules, load.elsewhere), wanted, rules)
     # The queue is too long to sort for a card, but a task that would wait even at its head waits.
@@ -189,6 +195,13 @@ def _turns(board: Board, tasks: Sequence[Task], rules: Rules, full: bool) -> dic
         for each in alone
         if each.hold and each.hold.reason in dispatch_rules.SLOT_HOLDS
     }
+
+
+@lru_cache(maxsize=1)
+def _long_queue(board: Board, rules: Rules, elsewhere: int, _state: object) -> dict[str, Turn]:
+    """Every task's turn. No index has the queue's order, so a moving cursor shares one sort."""
+    waiting = queue.forecast(board, rules, elsewhere).queue
+    return places_in(waiting, set(waiting.task_ids), rules)
 
 
 def places_in(waiting: queue.Queue, wanted: Collection[str], rules: Rules) -> dict[str, Turn]:
@@ -208,9 +221,10 @@ def places_in(waiting: queue.Queue, wanted: Collection[str], rules: Rules) -> di
             if len(turns) == len(wanted):
                 return turns
     if lines[None]:  # this far back, every task ahead counts, whether or not it could start
+        no_slot = Hold("board_cap")
         for place, task_id in enumerate(waiting.task_ids[_EXACT_PLACES:], lines[None] + 1):
             if task_id in wanted:
-                turns[task_id] = Turn(Hold("board_cap"), waiting.load, place)
+                turns[task_id] = Turn(no_slot, waiting.load, place)
     return turns
 
 

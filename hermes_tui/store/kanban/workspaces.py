@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from hermes_tui.model.errors import Refused
 from hermes_tui.model.task import Task
+from hermes_tui.store import files
 from hermes_tui.store.home import BoardPaths
 from hermes_tui.store.kanban import boards
 
@@ -28,7 +29,7 @@ def prepare(paths: BoardPaths, task: Task) -> Workspace:
         raise Refused(f"{task.id} has a dir workspace with no path; create it with dir:PATH.")
     folder = _absolute(task, given) if given else paths.workspaces / _own_name(task)
     try:
-        folder.mkdir(parents=True, exist_ok=True)
+        files.make_folder(folder)
     except OSError as error:
         raise Refused(f"Cannot make the workspace {folder}: {error.strerror}.") from None
     return Workspace(folder)
