@@ -8,6 +8,7 @@ import pytest
 
 from hermes_tui.store.home import find_home
 from hermes_tui.ui.cron import monitor
+from hermes_tui.ui.dialogs import form
 from tests.support import cron_jobs
 from tests.support.cron_jobs import add_run, cron, instant, iso, record, stored, tick, write_jobs
 from tests.support.screen import running
@@ -164,7 +165,10 @@ async def test_the_form_previews_the_schedule_and_keeps_refused_text(home, root)
     assert stored(root)[1]["schedule"]["expr"] == "0 9 * * 1-5"
 
 
-async def test_an_edit_that_lost_keeps_its_text_and_the_rivals_other_changes(home, root):
+async def test_an_edit_that_lost_keeps_its_text_and_the_rivals_other_changes(
+    home, root, monkeypatch
+):
+    monkeypatch.setattr(form, "TIME_TO_NOTICE", 0)
     job = record("a", custom=1)
     write_jobs(root, job)
     async with running(home) as ui:
@@ -175,7 +179,8 @@ async def test_an_edit_that_lost_keeps_its_text_and_the_rivals_other_changes(hom
         await ui.press("enter")
         await ui.sees("was edited meanwhile", "Write the digest now", "Prompt is now “Other”")
         assert stored(root)[0]["prompt"] == "Other"
-        await ui.until(lambda: not ui.in_dialog or ui.send("enter"), "the second Enter taken")
+        await ui.press("enter")
+        assert not ui.in_dialog
     assert stored(root) == [job | {"name": "theirs", "prompt": "Write the digest now"}]
 
 
