@@ -5,6 +5,7 @@ from pathlib import Path
 from hermes_tui.ui.actions import GROUPS, IN_PROMPTS, TABS
 
 PAGE = Path(__file__).parents[1] / "docs" / "keys.md"
+HEAD = "| Keys | Action | Does | Id |\n|---|---|---|---|\n"
 INTRO = """\
 # Keys
 
@@ -19,12 +20,12 @@ def keys_page():
     for group in GROUPS:
         where = "" if group.tabs == TABS else f"Tabs: {', '.join(map(str.title, group.tabs))}.\n\n"
         rows = "".join(
-            f"| {' '.join(f'`{key}`' for key in action.keys.split())} | {action.help} "
-            f"| `{action.id}` |\n"
+            f"| {' '.join(f'`{key}`' for key in action.keys.split())} "
+            f"| {action.label} | {action.help} | `{action.id}` |\n"
             for action in group.actions
         )
-        parts.append(f"## {group.title}\n\n{where}| Keys | Does | Id |\n|---|---|---|\n{rows}")
-    rows = "".join(f"| `{key.replace('^', 'ctrl+')}` | {does} |\n" for key, does in IN_PROMPTS)
+        parts.append(f"## {group.title}\n\n{where}{HEAD}{rows}")
+    rows = "".join(f"| `{key.replace('^', 'ctrl+')}` | {does} |\n" for key, _, does in IN_PROMPTS)
     parts.append(f"## In a prompt\n\nThese are fixed.\n\n| Key | Does |\n|---|---|\n{rows}")
     return "\n".join(parts)
 

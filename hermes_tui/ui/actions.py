@@ -156,14 +156,14 @@ GROUPS = (
 # fmt: on
 
 IN_PROMPTS = (
-    ("enter", "Send"),
-    ("^j", "Add a line; a paste keeps its lines"),
-    ("tab", "Go to the next field"),
-    ("^o", "Edit the field in $EDITOR"),
-    ("^t", "Preview what the worker will read, with your answer"),
-    ("pageup", "Scroll a long question; pagedown too"),
-    ("esc", "Close, keeping the text as a draft"),
-    ("^r", "Discard the draft"),
+    ("enter", "Send", "Send what is in the fields"),
+    ("^j", "New line", "Add a line; a paste keeps its lines"),
+    ("tab", "Next field", "Take the suggestion, and go to the next field"),
+    ("^o", "Editor", "Edit the field in $EDITOR"),
+    ("^t", "Worker's view", "Preview what the worker will read, with your answer"),
+    ("pagedown", "Scroll", "Scroll a long question; pageup goes back"),
+    ("esc", "Keep draft", "Close, keeping the text for later"),
+    ("^r", "Reset", "Discard the draft"),
 )
 
 ACTIONS = {action.id: action for group in GROUPS for action in group.actions}

@@ -19,18 +19,19 @@ def tab_labels(
 
     def label(tab: str, detail: int) -> Line:
         badge, style = badges.get(tab, ("", ""))
-        badge = badge if detail == 2 else badge.partition(" ")[0]
+        badge = badge if detail == 3 else badge.partition(" ")[0]
         name = tab.title() if detail or tab == current else tab[0].upper()
+        count = f"({badge}) " if detail > 1 else f"({badge})"
         spans = (
             (f" {keys[tab]} ", "accent" if tab == current else "dim"),
-            (f"{name} ", "bold" if tab == current else "soft"),
-            (f"({badge}) " if badge else "", style),
+            (name + " " * (detail > 1 or tab == current), "bold" if tab == current else "soft"),
+            (count if badge else "", style),
         )
         return styled(spans, "accent pill") if tab == current else spans
 
-    for detail in (2, 1, 0):
+    for detail in (3, 2, 1, 0):
         labels = [label(tab, detail) for tab in TABS]
-        if sum(map(width_of, labels)) <= width - 8:
+        if sum(map(width_of, labels)) <= width - 8 * (detail > 1):
             break
     return labels
 

@@ -3,33 +3,37 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from hermes_tui.ui.actions import GROUPS, IN_PROMPTS
+from hermes_tui.ui.actions import GROUPS, IN_PROMPTS, Group
 from hermes_tui.ui.dialogs.dialog import Reader
 from hermes_tui.ui.draw.lines import Line, beside, fit, wrap
 
 if TYPE_CHECKING:
     from hermes_tui.ui.app import HermesApp
 
-TWO_COLUMNS_FROM = 150
+TWO_COLUMNS_FROM = 170
+
+
+Entry = tuple[str, str, str]
+"""Keys, label and help."""
 
 
 async def show_help(app: "HermesApp") -> None:
     keys, read_only = app.keymap, app.session.home.read_only
-    sections = [
-        (
-            group.title,
-            [(keys.shown(a.id, 2), a.help) for a in group.actions if not (a.writes and read_only)],
-        )
-        for group in GROUPS
-        if app.tab_name in group.tabs
-    ] + [("In a prompt", list(IN_PROMPTS))]
 
-    def listed(some: list[tuple[str, list[tuple[str, str]]]], width: int) -> Iterator[Line]:
-        for title, entries in some:
-            if entries:
-                yield ((title, "bold"),)
-                for key, words in entries:
-                    yield from wrap(((words, "soft"),), width, ((f" {key:<12} ", "key"),))
+    def entries(group: Group) -> list[Entry]:
+        allowed = (action for action in group.actions if not (action.writes and read_only))
+        return [(keys.shown(action.id, 2), action.label, action.help) for action in allowed]
+
+    sections = [(group.title, entries(group)) for group in GROUPS if app.tab_name in group.tabs]
+    sections.append(("In a prompt", list(IN_PROMPTS)))
+
+    def listed(some: list[tuple[str, list[Entry]]], width: int) -> Iterator[Line]:
+        for title, found in some:
+            if found:
+                yield ((title, "bold violet"),)
+                for key, label, words in found:
+                    lead = ((f" {key:<12}", "key"), (f"{label:<19}", ""))
+                    yield from wrap(((words, "dim"),), width, lead) if width >= 60 else [lead]
                 yield ()
 
     def rows(width: int) -> list[Line]:
@@ -40,4 +44,4 @@ async def show_help(app: "HermesApp") -> None:
         return beside(*([fit(row, half) for row in listed(some, half - 2)] for some in halves))
 
     wide = app.size.width >= TWO_COLUMNS_FROM + 10
-    await app.push_screen(Reader("Keys", rows, width=TWO_COLUMNS_FROM + 10 if wide else 88))
+    await app.push_screen(Reader("Keys", rows, width=TWO_COLUMNS_FROM + 10 if wide else 100))

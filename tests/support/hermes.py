@@ -8,6 +8,7 @@ import os
 import subprocess
 import sys
 import textwrap
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 VERSIONS = ("0.19.0", "0.16.0", "0.13.0")
@@ -79,14 +80,14 @@ class Hermes:
         return done
 
 
-def install():
-    for version in VERSIONS:
-        folder = ENVS / f"hermes-{version}"
-        if not (folder / "bin" / "hermes").exists():
-            subprocess.run([sys.executable, "-m", "venv", folder], check=True)
-            pip = [folder / "bin" / "pip", "install", "--quiet", f"hermes-agent=={version}"]
-            subprocess.run(pip, check=True)
+def install(version):
+    folder = ENVS / f"hermes-{version}"
+    if not (folder / "bin" / "hermes").exists():
+        subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+        pip = [folder / "bin" / "pip", "install", "--quiet", f"hermes-agent=={version}"]
+        subprocess.run(pip, check=True)
 
 
 if __name__ == "__main__":
-    install()
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(install, VERSIONS))

@@ -36,7 +36,7 @@ async def test_a_rebound_key_works_and_shows_everywhere(home, board):
         await ui.press("u")
         assert not ui.in_dialog
         await ui.press("?")
-        await ui.sees("f2 ; Add a comment")
+        await ui.sees("f2 ; Comment Add a comment")
         await ui.press("escape", "c")
         await ui.sees("Unblock t_")
 

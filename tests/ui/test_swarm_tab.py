@@ -1,7 +1,6 @@
 """The Swarms tab."""
 
 import os
-import time
 from itertools import count
 from pathlib import Path
 
@@ -95,15 +94,10 @@ def lived_in(board, now):
 
 
 @pytest.fixture
-def steady(monkeypatch):
+def steady(monkeypatch, utc):
     """The same ids and the same zone in every run."""
     numbers = count(1)
     monkeypatch.setattr(os, "urandom", lambda size: next(numbers).to_bytes(size))
-    with monkeypatch.context() as patch:
-        patch.setenv("TZ", "UTC")
-        time.tzset()
-        yield
-    time.tzset()
 
 
 async def test_snapshots(home, board, steady):

@@ -1,9 +1,10 @@
-"""The real command in a real pseudo-terminal."""
+"""The installed command, run outside the checkout in a real pseudo-terminal."""
 
 import os
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -12,6 +13,8 @@ from hermes_tui.store.kanban import reads
 from tests.support.boards import add
 from tests.support.terminal import Terminal
 
+INSTALLED = Path(sys.executable).with_name("hermes-tui")
+
 
 @pytest.fixture
 def task(board):
@@ -19,7 +22,7 @@ def task(board):
 
 
 def opened(size=(120, 36), **env):
-    terminal = Terminal([sys.executable, "-m", "hermes_tui"], size, {**os.environ, **env})
+    terminal = Terminal([INSTALLED], size, {**os.environ, **env}, cwd=Path.home())
     terminal.wait_for("Sunday or Monday?")
     return terminal
 

@@ -172,7 +172,7 @@ def beside(*blocks: Sequence[Line]) -> list[Line]:
 
 def centred(body: Sequence[Line], width: int, height: int) -> list[Line]:
     """A message in the middle of an empty area."""
-    rows = [row for line in body for row in wrap(line, min(width - 2, 76))]
+    rows = [row for line in body for row in wrap(line, min(width - 2, 140))]
     above: list[Line] = [()] * max(0, (height - len(rows)) // 2)
     return above + [((" " * ((width - width_of(row)) // 2), ""), *row) for row in rows]
 
