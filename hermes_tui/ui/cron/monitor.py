@@ -154,7 +154,7 @@ class CronMonitor:
                 async with asyncio.timeout(min(60, 3 + 300 * cost) if self._showing() else None):
                     await self._recount.wait()
             jobs = sum(map(len, self.jobs.values()))
-            await asyncio.sleep(min(2, max(jobs * REST_PER_JOB, 4 * cost)))
+            await asyncio.sleep(min(2, max(jobs * REST_PER_JOB, 12 * cost)))
             self._recount.clear()
             started = time.monotonic()
             slots = self._slots if self._showing() else 0
