@@ -10,6 +10,7 @@ from itertools import takewhile
 from pathlib import Path
 from queue import Empty, SimpleQueue
 
+from hermes_tui.dispatch import surroundings
 from hermes_tui.dispatch.report import Report
 from hermes_tui.dispatch.tick import Limits, pause_sentence
 from hermes_tui.dispatch.ticker import Ticker
@@ -17,11 +18,10 @@ from hermes_tui.model.dispatch_rules import Rules
 from hermes_tui.model.errors import Busy, Failure, Missing
 from hermes_tui.store import files, presence, processes
 from hermes_tui.store.home import Home
-from hermes_tui.store.kanban import queue, traces
+from hermes_tui.store.kanban import queue
 from hermes_tui.store.kanban.board import Board
 from hermes_tui.store.kanban.scene import survey
-from hermes_tui.store.settings import settings_path
-from hermes_tui.store.watch import Targets, Watcher, database_targets
+from hermes_tui.store.watch import Targets, Watcher
 
 log = logging.getLogger(__name__)
 
@@ -29,10 +29,10 @@ _STEP_MS = 12
 _QUIET = 3.0
 """The longest sleep. It finds what sends no file event, such as the death of a gateway."""
 _SURVEY_PAUSE = 0.1
+_WATCH_BEGINS_WITHIN, _PAUSE_UNTIL_WATCHED = 2.0, 0.04
 _FIRST_ECHO, _LAST_ECHO = 0.004, 1.0
 _BOARD_WAIT = 0.5
 _RETRY_BUSY, _RETRY_BROKEN = 0.05, 3.0
-_IN_A_HOME = ("config.yaml", "ESTOP", "gateway.pid", "kanban", "profiles", "hermes-tui")
 
 
 class _Served:
@@ -65,12 +65,13 @@ class Daemon:
         self._hints: SimpleQueue[bool] = SimpleQueue()
         self._stopped = False
         self._boards: dict[Path, _Served] = {}
+        self._layout: object = None
         self._targets: Targets = {}
         self._watcher = Watcher(lambda: self._targets, self._hints.put, step_ms=_STEP_MS, quiet=60)
         self._rules: Rules | None = None
         """None while it stands by."""
         self._running = 0
-        self._surveyed_at = self._survey_at = 0.0
+        self._surveyed_at = self._survey_at = self._watched_from = 0.0
         self._said: dict[str, Collection[str]] = {}
 
     def stop(self) -> None:
@@ -141,7 +142,7 @@ class Daemon:
         before, self._running = self._running, sum(ticker.running for ticker in tickers)
         if self._running < before:
             for ticker in tickers:
-                if ticker.starts.line.lanes:
+                if ticker.starts.awaits_slot:
                     ticker.hurry()
 
     def _tick(self, board: _Served, rules: Rules) -> None:
@@ -181,12 +182,14 @@ class Daemon:
     def _survey(self) -> None:
         """Take in everything outside the databases: boards, settings, gateways and processes."""
         self._surveyed_at = time.monotonic()
-        self._survey_at = self._surveyed_at + _QUIET
         self._read_rules()
         try:
             self._find_boards()
         except (Failure, OSError) as error:
             self._say("boards", [str(error)], logging.WARNING)
+        # Whatever happens before a new watch has begun sends no event.
+        watched = self._surveyed_at >= self._watched_from
+        self._survey_at = self._surveyed_at + (_QUIET if watched else _PAUSE_UNTIL_WATCHED)
         for board in self._boards.values():
             with self._guarded(board):
                 self._open(board)
@@ -211,37 +214,17 @@ class Daemon:
                 unless_opened.pop_all()
 
     def _find_boards(self) -> None:
+        layout = surroundings.layout(self._home)
+        if layout == self._layout:
+            return
         found = queue.active_boards(self._home)
-        changed = found.keys() != self._boards.keys()
         for path in self._boards.keys() - found.keys():
             self._boards.pop(path).close()
         for path, slug in found.items():
             self._boards.setdefault(path, _Served(slug, path))
-        targets = self._wanted_targets()
-        if changed or targets != self._targets:
-            self._targets = targets
-            self._watcher.retarget()
-            self._hints.put(True)  # whatever happens before the new watch begins sends no event
-
-    def _wanted_targets(self) -> Targets:
-        home = self._home
-        boards = home.kanban_root / "kanban" / "boards"
-        wanted: list[Targets] = [
-            dict.fromkeys((home.root, home.profile_dir(), home.kanban_root), _IN_A_HOME),
-            {home.state_dir: (settings_path(home).name, traces.folder(home).name)},
-            {boards.parent: (boards.name,)},
-            dict.fromkeys((boards, home.root / "profiles", traces.folder(home))),
-            # A new board's folder is there a moment before its files.
-            dict.fromkeys(boards.glob("*/"), ("board.json", "kanban.db")),
-            *(database_targets(path) for path in self._boards),
-        ]
-        merged: dict[Path, Collection[str] | None] = {}
-        for folder, names in (each for targets in wanted for each in targets.items()):
-            if os.path.isdir(folder):
-                real = Path(os.path.realpath(folder))
-                known = merged.get(real, ())
-                merged[real] = None if names is None or known is None else {*known, *names}
-        return merged
+        self._targets, self._layout = surroundings.targets(self._home, found), layout
+        self._watcher.retarget()
+        self._watched_from = time.monotonic() + _WATCH_BEGINS_WITHIN
 
     def _read_rules(self) -> None:
         rules = None

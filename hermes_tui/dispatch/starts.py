@@ -40,6 +40,7 @@ class Starts:
         """Something held a task back that no event will tell the end of."""
         self.last_start = 0.0
         self.next_deadline = math.inf
+        self.awaits_slot = False
         self.awaits_claim = False
         """A queued task still carries the claim of a worker that is being stopped."""
 
@@ -47,7 +48,7 @@ class Starts:
         """Start tasks until the slots are full. True if a slot went unused for a failure."""
         now = self._board.clock()
         self._return_to_line(now)
-        self.awaits_claim, self._again = False, False
+        self.awaits_claim = self.awaits_slot = self._again = False
         if rules.memory == "low" and now < self.last_start + RETRY_SECONDS:
             rules = rules._replace(memory="critical")
         load = self._load(rules, elsewhere, lingering, report)
@@ -60,7 +61,8 @@ class Starts:
                 wasted |= not self._try(task, lanes[lane], rules, report)
             else:  # the tasks behind it have no slot either
                 del lanes[lane]
-        again = self._again or (rules.memory != "ample" and self.line.lanes)
+                self.awaits_slot = True
+        again = self._again or (rules.memory != "ample" and self.awaits_slot)
         moments = (*self._resting.values(), *self._failed.values())
         self.next_deadline = min((now + RETRY_SECONDS if again else math.inf, *moments))
         return wasted
@@ -111,10 +113,10 @@ class Starts:
         """The lanes whose first task could start."""
         lanes = {}
         for lane in among:
-            if _lane_hold(lane, load, rules) is None:
-                assignee = lane.assignee or rules.default_assignee or ""
-                if program := self._program(assignee, report):
-                    lanes[lane] = program
+            if held := _lane_hold(lane, load, rules):
+                self.awaits_slot |= held.reason in dispatch_rules.SLOT_HOLDS
+            elif program := self._program(lane.assignee or rules.default_assignee or "", report):
+                lanes[lane] = program
         return lanes
 
     def _program(self, assignee: str, report: Report) -> Program | None:

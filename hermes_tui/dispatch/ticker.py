@@ -15,9 +15,9 @@ from hermes_tui.store import files
 from hermes_tui.store.kanban import line, promotion
 from hermes_tui.store.kanban.board import Board
 
-# Some changes leave no event, so the whole board is read again after any commit. These bound the
-# share of time spent on that: soon after a commit with no event at all, else now and then.
-_SHARE_IF_SILENT, _SHARE_OTHERWISE = 0.1, 0.005
+# Some changes leave no event, so the whole board is swept some time after any commit: late enough
+# not to hold up the start that the commit asks for, and for at most this share of the time.
+_SWEEP_SHARE = 0.005
 _LEAST_PAUSE = 1.0
 _CLAIM_POLL = 0.25
 _MOST_TO_AMEND = 5000
@@ -101,20 +101,20 @@ class Ticker:
             if newest > last and not flood:
                 self._touched |= line.touched(board, last, newest)
             version, running = board.data_version(), line.running_count(board)
+            silent = version != self._version and newest <= last
+            if silent and self._swept_at:
+                self._touched |= self.starts.line.absent()
         if flood:
             self._sweep_at = 0.0
         elif version != self._version:
-            self._plan_sweep(silent=newest <= last)
-        if running != self.running:
+            self._plan_sweep()
+        if silent or running != self.running:
             self.hurry()
         self._last_event, self._version, self.running = newest, version, running
 
-    def _plan_sweep(self, *, silent: bool = False) -> None:
-        pause = self._sweep_cost / (_SHARE_IF_SILENT if silent else _SHARE_OTHERWISE)
-        moment = self._swept_at + min(pause, self._interval)
-        if not silent:  # the events tell what to do now, and that must not wait for a sweep
-            moment = max(moment, self.board.clock() + _LEAST_PAUSE)
-        self._sweep_at = min(self._sweep_at, moment)
+    def _plan_sweep(self) -> None:
+        affordable = self._swept_at + min(self._sweep_cost / _SWEEP_SHARE, self._interval)
+        self._sweep_at = min(self._sweep_at, max(affordable, self.board.clock() + _LEAST_PAUSE))
 
     def _sweep(self, report: Report) -> None:
         began = time.thread_time()

@@ -45,11 +45,13 @@ def test_commits_exits_and_deadlines_wake_it(rig):
     assert f"Gave up {slow}" in until(lambda: rig.log().count("Gave up") == 2 and rig.log())
 
 
-def test_a_change_with_no_event_is_found(rig):
+@pytest.mark.parametrize("status", ["ready", "todo"])
+def test_a_change_with_no_event_is_found(rig, status):
     first, parked = rig.add(), rig.add(status="scheduled")
-    rig.daemon(prelude=DEAF_TO_TIME)
-    rig.wait_for(first, "running")
-    force(rig.board, parked, status="todo")
+    no_sweep = "\nimport hermes_tui.dispatch.ticker as ticker; ticker._LEAST_PAUSE = 600"
+    rig.daemon(prelude=DEAF_TO_TIME + no_sweep * (status == "ready"))
+    until(lambda: f"Started {first}" in rig.log())
+    force(rig.board, parked, status=status)
     rig.wait_for(parked, "running")
 
 

@@ -101,7 +101,7 @@ def configure_daemon(parser: ArgumentParser) -> None:
         "--interval",
         type=_interval,
         metavar="SECONDS",
-        help="the longest that a change with no event goes unseen on a busy board (default: 60)",
+        help="the longest that a change with no event goes unseen on a large board (default: 60)",
     )
     _add_limits(parser)
     add("--pidfile", type=Path, metavar="FILE", help="keep the daemon's pid in this file")

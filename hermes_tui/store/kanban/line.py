@@ -4,6 +4,7 @@ Hermes has no index in queue order. The queue is sorted once, in one lane for ea
 assignee, and then amended for the tasks that new events name.
 """
 
+import json
 import math
 from bisect import bisect_left, insort
 from collections.abc import Collection
@@ -15,7 +16,7 @@ from hermes_tui.store.kanban.past import quoted
 from hermes_tui.store.kanban.reads import AMONG, among
 
 Place = tuple[bool, float, float, int, str]
-"""Sorts as `QUEUE_ORDER` does, with the reviews last. It ends with the task's id."""
+"""Sorts as `QUEUE_ORDER` does, with the reviews last. It ends with the task's rowid and id."""
 
 _INERT = quoted(("heartbeat", "commented", "claim_extended", "respawn_guarded", "attached"))
 _COLUMNS = "t.id, t.status, CAST(t.assignee AS TEXT), t.priority, t.created_at, t.rowid"
@@ -54,6 +55,16 @@ class Line:
         for row in rows:
             lane, place = self._where[row[0]] = _entry(*row)
             insort(self.lanes.setdefault(lane, []), place)
+
+    def absent(self) -> set[str]:
+        """Queued tasks that are not in the line, found from the status index alone."""
+        queued = "FROM tasks WHERE status IN ('ready', 'review')"
+        if self._board.value(f"SELECT count(*) {queued}") == len(self._where):
+            return set()
+        numbers = set(json.loads(self._board.value(f"SELECT json_group_array(rowid) {queued}")))
+        numbers.difference_update(place[-2] for _, place in self._where.values())
+        rows = self._board.rows(f"SELECT id FROM tasks WHERE rowid {AMONG}", (among(numbers),))
+        return {row[0] for row in rows if isinstance(row[0], str)}
 
     def remove(self, task_id: str) -> None:
         if entry := self._where.pop(task_id, None):
