@@ -122,8 +122,7 @@ def _fan_out(change: Change, plan: Plan, author: str) -> list[str]:
 
 
 def _workspace_to_inherit(root: Task) -> str | None:
-    """Not a folder that was made for the root alone: parallel workers would share it, and Hermes
-    removes a scratch folder when the first of them ends."""
+    """Not a folder that was made for the root alone: parallel workers would share it."""
     path = PurePath(root.workspace_path or "")
     if root.workspace_kind == "worktree" and path.parts[-2:] == (".worktrees", root.id):
         return str(path.parents[1])

@@ -46,33 +46,41 @@ def rails_of(plan: Plan) -> Rails:
     return Rails([*shape, (str(ROOT), len(depths), tuple(id for id, _, _ in shape))], None)
 
 
-def graph(
-    plan: Plan, task: Task, rails: Rails, chosen: int, profiles: Collection[str], width: int
-) -> list[tuple[int | None, Line]]:
-    """Each row, with the place of the part that it shows."""
-    rows: list[tuple[int | None, Line]] = []
-    body = width - 2 - rails.width
-    for place, at in enumerate(map(int, rails.ids)):
-        feed = rails.feeds[place]
+def slots(rails: Rails) -> list[tuple[int, int | None]]:
+    """The graph's rows: a place on the rails, and its part, or None where its line turns back."""
+    found: list[tuple[int, int | None]] = []
+    for place, (id, feed) in enumerate(zip(rails.ids, rails.feeds, strict=True)):
         if feed.sources and feed.first == place:
-            waits = numbers([int(rails.ids[source]) for source in feed.sources])
-            label = (" when all are done " if at == ROOT else f" after {waits} ", "dim")
-            start = {"lane": "╭────", "straight": "    ▼"}.get(feed.route, "╭╌╌╌╌")
-            left = fit(((start, "dim"), label), body, ("─" if feed.route == "lane" else " ", "dim"))
-            rows.append((None, cursor_row((*left, (rails.turn(place), "dim")), width, False)))
-        shown, outlet = part(plan, task, at), rails.outlet(place)
-        mark = ("◉ ", "violet") if at == ROOT else (f"{at + 1} ", "bold accent")
-        who = _assignee(shown.assignee, profiles, 14 if body > 44 else 8)
-        name = (mark, (text.line(shown.title, 300), "bold" if at == chosen else ""))
-        middle = spread(
-            (*clip(name, body - _INLET - width_of(who) - 3), (" ", "")),
-            ((" ", ""), *who, (" ", "")),
-            body - _INLET,
-            ("─" if outlet.startswith("─") else " ", "faint"),
-        )
-        row = ((rails.inlet(place), "dim"), *middle, (outlet, "dim"))
-        rows.append((at, cursor_row(row, width, at == chosen)))
-    return rows
+            found.append((place, None))
+        found.append((place, int(id)))
+    return found
+
+
+def turn_row(rails: Rails, place: int, width: int) -> Line:
+    feed = rails.feeds[place]
+    waits = numbers([int(rails.ids[source]) for source in feed.sources])
+    label = " when all are done " if int(rails.ids[place]) == ROOT else f" after {waits} "
+    start = {"lane": "╭────", "straight": "    ▼"}.get(feed.route, "╭╌╌╌╌")
+    fill = ("─" if feed.route == "lane" else " ", "dim")
+    left = fit(((start + label, "dim"),), width - 2 - rails.width, fill)
+    return cursor_row((*left, (rails.turn(place), "dim")), width, False)
+
+
+def part_row(
+    shown: Subtask, rails: Rails, place: int, profiles: Collection[str], width: int, chosen: bool
+) -> Line:
+    at, outlet = int(rails.ids[place]), rails.outlet(place)
+    room = width - 2 - rails.width - _INLET
+    mark = ("◉ ", "violet") if at == ROOT else (f"{at + 1} ", "bold accent")
+    who = _assignee(shown.assignee, profiles, 14 if room > 40 else 8)
+    name = (mark, (text.line(shown.title, 300), "bold" if chosen else ""))
+    middle = spread(
+        (*clip(name, room - width_of(who) - 3), (" ", "")),
+        ((" ", ""), *who, (" ", "")),
+        room,
+        ("─" if outlet.startswith("─") else " ", "faint"),
+    )
+    return cursor_row(((rails.inlet(place), "dim"), *middle, (outlet, "dim")), width, chosen)
 
 
 def detail(

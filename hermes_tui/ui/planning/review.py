@@ -236,7 +236,6 @@ class Review(Dialog):
     async def _reread(self) -> str:
         """Show the task as it now is, and say what can still be done."""
         task_id, slug = self._subject.task.id, self._batch.cards[0].slug
-        known = self._subject.comments
         try:
             self._subject = await self.app.session.read_aside(
                 lambda board: read_subject(board, task_id), slug
@@ -244,8 +243,10 @@ class Review(Dialog):
         except Failure:
             return "Your plan is kept, and y copies it."
         self._show(self._plan, ROOT)
-        news = [each for each in self._subject.comments if each not in known]
-        said = "".join(f"\n{each.author}: {text.line(each.body, 300)}" for each in news)
+        said = "".join(
+            f"\nLast comment, by {last.author}: {text.line(last.body, 300)}"
+            for last in self._subject.comments[-1:]
+        )
         return f"Your plan is kept, and A now applies it all the same.{said}"
 
     # Drawing

@@ -31,6 +31,7 @@ class PlanView(Canvas):
     def _take(self, plan: Plan, task: Task, chosen: int | None) -> None:
         self._plan, self._subject = plan, task
         self._rails = render.rails_of(plan)
+        self._slots = render.slots(self._rails)
         self._order = [int(id) for id in self._rails.ids]
         self._choose(chosen if chosen is not None and chosen in self._order else self._order[0])
 
@@ -58,7 +59,7 @@ class PlanView(Canvas):
         lines = sum(1 for _ in islice(rows, most))
         if not self._plan.subtasks:
             return min(most, lines)
-        graph = len(self._order) + self._rails.turns
+        graph = len(self._slots)
         return min(most, max(graph, lines + 2) if width >= SIDE_BY_SIDE_FROM else graph + lines + 3)
 
     def _part_body(self, at: int) -> str:
@@ -83,14 +84,18 @@ class PlanView(Canvas):
         return [*graph, fit((), width, ("─", "faint")), *below]
 
     def _graph_rows(self, width: int, height: int) -> list[Line]:
-        plan, task = self._plan, self._subject
-        rows = render.graph(plan, task, self._rails, self.chosen, self._profiles, width - 1)
-        places = [at for at, _ in rows]
-        self._top = scrolled(self._top, places.index(self.chosen), height, len(rows))
-        window = slice(self._top, self._top + height)
-        self._clickable = places[window]
-        bar = thumb(self._top, height, len(rows), height)
-        return _with_bar([row for _, row in rows[window]], width, bar)
+        total, cursor = len(self._slots), [at for _, at in self._slots].index(self.chosen)
+        self._top = scrolled(self._top, cursor, height, total)
+        window = self._slots[self._top : self._top + height]
+        self._clickable = [at for _, at in window]
+        rows = [self._graph_row(place, at, width - 1) for place, at in window]
+        return _with_bar(rows, width, thumb(self._top, height, total, height))
+
+    def _graph_row(self, place: int, at: int | None, width: int) -> Line:
+        if at is None:
+            return render.turn_row(self._rails, place, width)
+        shown = render.part(self._plan, self._subject, at)
+        return render.part_row(shown, self._rails, place, self._profiles, width, at == self.chosen)
 
     def _text_rows(self, width: int, height: int) -> list[Line]:
         if width != self._text_width:
