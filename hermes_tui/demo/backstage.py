@@ -56,22 +56,22 @@ def _start(home: Home, command: list[str], *handles: int) -> subprocess.Popen[by
 def _start_dispatcher(home: Home, roles: list[str]) -> subprocess.Popen[bytes]:
     worker = {"command": python_command("hermes_tui.demo.worker")}
     save_settings(home, "workers", **dict.fromkeys(roles, worker))
-    dispatcher = _start(home, python_command("hermes_tui", "kanban", "daemon"))
-    if not (dispatcher.stdout and dispatcher.stdout.readline()):
-        raise Failure("Its dispatcher ended at once.")
-    return dispatcher
+    return _start(home, python_command("hermes_tui", "kanban", "daemon"))
 
 
 def _run(home: Home) -> None:
     sample = story.load()
     nas, agents = _Service(), {profile: _Service() for profile in jobs.PROFILES}
     history.write(home, sample, time.time())
+    dispatcher = _start_dispatcher(home, list(sample.roles))
     callbacks = {profile: agent.url for profile, agent in agents.items()}
     jobs.write(home, nas.url, callbacks, time.time())
-    dispatcher = _start_dispatcher(home, list(sample.roles))
+    if not (dispatcher.stdout and dispatcher.stdout.readline()):
+        raise Failure("Its dispatcher ended at once.")
     os.write(1, os.fsencode(home.root) + b"\n")
-    jobs.write_past_runs(home)
     nas.start(home, "hermes_tui", "nas", "serve", "--fd")
+    with suppress(Failure):  # from here on, the person may change or remove anything
+        jobs.write_past_runs(home)
     while True:
         # As Chronos intends, an agent sleeps until NAS calls it. So drift stays in a profile
         # that has nothing due, while the other one fires and reconciles.
@@ -83,7 +83,7 @@ def _run(home: Home) -> None:
             if agent.listener in called:
                 agent.start(home, "hermes_tui.demo.agent", profile)
         dispatcher.poll()  # one that the person has killed must not linger as a zombie
-        with suppress(Failure):  # the person may have changed or removed anything
+        with suppress(Failure):
             director.direct(home, sample)
 
 

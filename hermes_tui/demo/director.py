@@ -35,13 +35,13 @@ def _next_chore(board: Board, sample: Story) -> None:
 
 
 def _next_swarm(board: Board, sample: Story) -> None:
-    casts = [(swarm, _cast(board, swarm.goal)) for swarm in sample.swarms if swarm.repeats]
+    copies = [(swarm, _last_copy(board, swarm.goal)) for swarm in sample.swarms if swarm.repeats]
     resting_since = board.now() - _SWARM_REST
-    for _, cast in casts:
-        for task in cast:
+    for _, tasks in copies:
+        for task in tasks:
             if task.status in ("ready", "running") or (task.completed_at or 0) > resting_since:
                 return
-    free = [pair for pair in casts if all(task.status in FINISHED for task in pair[1])]
+    free = [pair for pair in copies if all(task.status in FINISHED for task in pair[1])]
     if free:
         swarm, last = min(free, key=lambda pair: pair[1][0].created_at if pair[1] else 0)
         with board.writing():
@@ -49,8 +49,8 @@ def _next_swarm(board: Board, sample: Story) -> None:
             story.create_swarm(board, swarm)
 
 
-def _cast(board: Board, goal: str) -> list[Task]:
-    """The root and the members of a swarm's last run."""
+def _last_copy(board: Board, goal: str) -> list[Task]:
+    """The root and the members of a swarm, if it has run before."""
     root = creation.find_by_key(board, goal)
     if root is None:
         return []

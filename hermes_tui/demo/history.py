@@ -1,25 +1,16 @@
 """Writes the sample's boards, by playing their scripts through the store on a clock of our own."""
 
 import os
-from contextlib import ExitStack
+from collections.abc import Sequence
 
 from hermes_tui.demo import script, story
 from hermes_tui.demo.story import PLANNER, Part, Story, Swarm
 from hermes_tui.dispatch import endings
 from hermes_tui.model.dispatch_rules import Rules
 from hermes_tui.model.facts import Worker
+from hermes_tui.model.plan import Plan, Subtask
 from hermes_tui.store.home import Home
-from hermes_tui.store.kanban import (
-    blocking,
-    boards,
-    claims,
-    edits,
-    links,
-    logs,
-    reads,
-    requeue,
-    writes,
-)
+from hermes_tui.store.kanban import blocking, boards, claims, edits, logs, plans, reads, requeue
 from hermes_tui.store.kanban.board import Board
 
 _HOUR = 3600
@@ -30,9 +21,8 @@ _SECONDS_A_PACE = 20
 def write(home: Home, sample: Story, now: float) -> None:
     for slug, settings in sample.boards.items():
         boards.create(home, slug, **settings)
-        with ExitStack() as stack:
-            past = _Past(stack.enter_context(Board(home, slug, write=True)), now)
-            stack.enter_context(past.board.writing())
+        with Board(home, slug, write=True) as board, board.writing():
+            past = _Past(board, sample.tasks, now)
             scenes: list[Part | Swarm] = [part for part in sample.tasks if part.board == slug]
             scenes += [swarm for swarm in sample.swarms if swarm.hours_ago and slug == story.BOARD]
             for scene in sorted(scenes, key=lambda scene: -scene.hours_ago):
@@ -41,11 +31,11 @@ def write(home: Home, sample: Story, now: float) -> None:
 
 
 class _Past:
-    def __init__(self, board: Board, now: float) -> None:
+    def __init__(self, board: Board, parts: Sequence[Part], now: float) -> None:
         self.board = board
+        self._parts = parts
         self._now = self._time = now
         self._ids: dict[str, str] = {}
-        self._subtasks: dict[str, list[str]] = {}
         board.clock = lambda: min(self._time, now)
         board.paths.logs.mkdir(parents=True, exist_ok=True)
 
@@ -61,15 +51,13 @@ class _Past:
             self._work(task_id, part)
 
     def _task(self, part: Part) -> None:
-        board, parents = self.board, [self._ids[title] for title in part.after]
-        task_id = self._ids[part.title] = story.create_task(board, part, parents)
-        if part.subtask_of:
-            self._subtasks.setdefault(part.subtask_of, []).append(task_id)
-        if subtasks := self._subtasks.get(part.title):
-            for subtask in subtasks:
-                links.link(board, subtask, task_id)
-            payload = {"child_ids": subtasks, "root_assignee": part.assignee}
-            writes.append_event(board, task_id, "decomposed", payload)
+        board = self.board
+        if not part.subtask_of:
+            parents = [self._ids[title] for title in part.after]
+            self._ids[part.title] = story.create_task(board, part, parents)
+        task_id = self._ids[part.title]
+        if subtasks := [each for each in self._parts if each.subtask_of == part.title]:
+            self._decompose(task_id, subtasks)
         if part.scheduled:
             blocking.schedule(board, task_id, part.scheduled, author=PLANNER)
         for author, body in part.comments:
@@ -80,6 +68,20 @@ class _Past:
             self._time += _HOUR / 3
             blocking.unblock(board, task_id, part.answer, author="you")
             self._work(task_id, part)
+
+    def _decompose(self, task_id: str, parts: list[Part]) -> None:
+        titles = [part.title for part in parts]
+        subtasks = tuple(
+            Subtask(
+                each.title, each.body or "", each.assignee, tuple(map(titles.index, each.after))
+            )
+            for each in parts
+        )
+        subject = plans.read_subject(self.board, task_id)
+        applied = plans.apply_plan(self.board, subject, Plan(subtasks=subtasks), PLANNER)
+        for child_id, part in zip(applied.child_ids, parts, strict=True):
+            self._ids[part.title] = child_id
+            story.cast(self.board, child_id, part)
 
     def _work(self, task_id: str, part: Part) -> None:
         """Do as the dispatcher would have, until the task is done or stuck."""

@@ -47,8 +47,8 @@ class Swarm(NamedTuple):
 
     def parts(self, topology: Topology) -> dict[str, Part]:
         """By task id."""
-        cast = (*self.workers, self.verifier, self.synthesizer)
-        return dict(zip(topology.roles, cast, strict=False))
+        parts = (*self.workers, self.verifier, self.synthesizer)
+        return dict(zip(topology.roles, parts, strict=False))
 
 
 class Story(NamedTuple):
@@ -74,8 +74,8 @@ def load() -> Story:
 
 
 def _swarm(workers: list[Any], verifier: Any, synthesizer: Any, **rest: Any) -> Swarm:
-    cast = [Part(**each) for each in workers]
-    return Swarm(workers=cast, verifier=Part(**verifier), synthesizer=Part(**synthesizer), **rest)
+    parts = [Part(**each) for each in workers]
+    return Swarm(workers=parts, verifier=Part(**verifier), synthesizer=Part(**synthesizer), **rest)
 
 
 def _chores(kinds: list[dict[str, Any]]) -> Iterator[Part]:
@@ -92,19 +92,19 @@ def _chores(kinds: list[dict[str, Any]]) -> Iterator[Part]:
 
 
 def create_task(board: Board, part: Part, parents: Sequence[str] = ()) -> str:
-    """Its title is its idempotency key, by which the director finds it again."""
     new = NewTask(
-        part.title,
-        part.body,
-        part.assignee,
-        parents,
-        part.priority,
-        triage=part.triage,
-        created_by=PLANNER,
-        idempotency_key=part.title,
-        model_override=_MODEL,
+        part.title, part.body, part.assignee, parents, triage=part.triage, created_by=PLANNER
     )
-    return creation.create(board, new).task.id
+    with board.writing():
+        task_id = creation.create(board, new).task.id
+        cast(board, task_id, part)
+    return task_id
+
+
+def cast(board: Board, task_id: str, part: Part) -> None:
+    """Label a task as scripted. The key finds its script, even once its title is edited."""
+    values = {"idempotency_key": part.title or None, "priority": part.priority}
+    writes.update(board, "tasks", task_id, values | {"model_override": _MODEL})
 
 
 def create_swarm(board: Board, swarm: Swarm) -> Topology:
@@ -118,6 +118,6 @@ def create_swarm(board: Board, swarm: Swarm) -> Topology:
             created_by=PLANNER,
             idempotency_key=swarm.goal,
         )
-        for task_id in topology.roles:
-            writes.update(board, "tasks", task_id, {"model_override": _MODEL})
+        for task_id, part in swarm.parts(topology).items():
+            cast(board, task_id, part)
     return topology

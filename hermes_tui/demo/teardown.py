@@ -9,11 +9,12 @@ from contextlib import suppress
 import psutil
 
 from hermes_tui.model.errors import Failure
+from hermes_tui.store import processes
 from hermes_tui.store.home import Home
 from hermes_tui.store.kanban.board import Board
 from hermes_tui.store.kanban.traces import Traces
 
-_ATTEMPTS, _PAUSE = 40, 0.05
+_ATTEMPTS, _PAUSE = 200, 0.01
 
 
 def end_children() -> None:
@@ -22,7 +23,10 @@ def end_children() -> None:
     for child in children:
         with suppress(psutil.Error):
             child.kill()
-    psutil.wait_procs(children, timeout=_ATTEMPTS * _PAUSE)
+    for _ in range(_ATTEMPTS):  # psutil would wait for each zombie to be reaped
+        if not any(processes.alive(child.pid) for child in children):
+            return
+        time.sleep(_PAUSE)
 
 
 def remove_home(home: Home) -> None:

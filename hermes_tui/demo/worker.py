@@ -13,7 +13,7 @@ from hermes_tui.store.kanban import reads, swarms
 from hermes_tui.store.kanban.board import Board
 
 
-def _part_for(board: Board, task: Task, sample: Story) -> Part:
+def part_for(board: Board, task: Task, sample: Story) -> Part:
     for graph in swarms.graphs(board, task.id):
         if graph.kind == "swarm" and task.id in graph.roles:
             told = [swarm.parts(graph) for swarm in sample.swarms if swarm.goal == graph.goal]
@@ -33,7 +33,7 @@ def main() -> int:
         with Board(home, write=True) as board:
             task = reads.task(board, home.env["HERMES_KANBAN_TASK"])
             task = task._replace(current_run_id=int(home.env["HERMES_KANBAN_RUN_ID"]))
-            part = _part_for(board, task, story.load())
+            part = part_for(board, task, story.load())
             return script.follow(board, task, part, _say, lambda: time.sleep(part.pace))
     except Failure as failure:
         _say(str(failure))
