@@ -5,18 +5,19 @@ from collections.abc import Sequence
 
 from hermes_tui.cli.kanban.access import board_paths
 from hermes_tui.cli.kanban.options import add_json, at_least
-from hermes_tui.cli.kanban.why import remedy_command, why_json
+from hermes_tui.cli.kanban.parser import add_board
+from hermes_tui.cli.kanban.why import survey_aloud, why_json, why_lines
 from hermes_tui.cli.output import say, say_json, warn
 from hermes_tui.model import text
 from hermes_tui.model.errors import Failure, Missing
 from hermes_tui.store.home import Home
 from hermes_tui.store.kanban.board import Board
 from hermes_tui.store.kanban.inbox import Inbox, Item, read_inbox, waiting
-from hermes_tui.store.kanban.scene import survey
 
 
 def configure(parser: argparse.ArgumentParser, _words: Sequence[str] | None) -> None:
     parser.add_argument("--limit", type=at_least(1), metavar="N", help="only the first N")
+    add_board(parser, "all")
     add_json(parser)
     parser.set_defaults(run=_inbox)
 
@@ -24,7 +25,7 @@ def configure(parser: argparse.ArgumentParser, _words: Sequence[str] | None) -> 
 def _inbox(home: Home, args: argparse.Namespace) -> int:
     if not home.kanban_root.is_dir():
         raise Missing(f"There is no Hermes home at {home.kanban_root}; name one with --home.")
-    scene = survey(home)
+    scene = survey_aloud(home)
     if args.board:
         with Board(home, board_paths(home, args).slug) as board:
             inbox = Inbox(waiting(board, scene), {})
@@ -41,8 +42,6 @@ def _inbox(home: Home, args: argparse.Namespace) -> int:
             say(scene.dispatcher.evidence)
     elif not inbox.unreadable:
         say("Nothing waits on you.")
-    for problem in scene.problems:
-        warn(f"hermes-tui: {problem}")
     for slug, problem in inbox.unreadable.items():
         warn(f"hermes-tui: The board {slug} was not read: {problem}")
     return Failure.exit_status if inbox.unreadable else 0
@@ -54,8 +53,5 @@ def _lines(item: Item) -> str:
     heading = (
         f"{task.id}  {item.board}  {task.assignee or '-'}  {text.line(task.title, 200)}{holds}"
     )
-    lines = [why.sentence, *(f"Asked earlier: {q}" for q in why.questions if q not in why.sentence)]
-    lines += why.notes
-    if why.remedy:
-        lines.append(f"{why.remedy.label}: {remedy_command(item.board, task.id, why.remedy)}")
+    lines = why_lines(item.board, task.id, why)
     return "\n  ".join(text.line(line, 2000) for line in (heading, *lines))

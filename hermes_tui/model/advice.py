@@ -12,8 +12,6 @@ from hermes_tui.model.task import FINISHED, Comment, Task
 from hermes_tui.model.transitions import Situation
 from hermes_tui.model.why_queued import why_queued
 
-_ANSWER_PREFIX = "UNBLOCK: "
-
 
 class Prospect(NamedTuple):
     """A task, and what decides where it goes next."""
@@ -49,7 +47,7 @@ def advise_answer(prospect: Prospect, typed: str) -> Advice:
     if refusal := transitions.refusal("unblock", task, situation):
         return Advice(refusal)
     after = resumed(task, situation)
-    comment = _ANSWER_PREFIX + typed.strip()
+    comment = transitions.ANSWER_PREFIX + typed.strip()
     history = _with_comment(prospect, comment)
     warnings = _traps(prospect, comment, history)
     if after.status == "todo":

@@ -3,7 +3,7 @@
 from hermes_tui.model import dispatch_rules, text, times
 from hermes_tui.model.facts import Blocker, Facts, Moment, gist
 from hermes_tui.model.task import FINISHED, STATUSES, Event, Run, Task
-from hermes_tui.model.transitions import in_block_loop
+from hermes_tui.model.transitions import as_state, in_block_loop
 from hermes_tui.model.why import Remedy, Why
 from hermes_tui.model.why_queued import DISPATCH, why_queued
 from hermes_tui.model.why_running import why_running
@@ -11,7 +11,7 @@ from hermes_tui.model.why_running import why_running
 RETRY_LIMIT = 3
 """Fruitless runs in an hour that make a respawn loop."""
 
-_ANSWER = Remedy("unblock", "Answer and unblock")
+ANSWER = Remedy("unblock", "Answer and unblock")
 _PARK = Remedy("move", "Park it in scheduled", "scheduled")
 _BLOCKS = {
     "capability": ("capability", "Lacks a tool or access"),
@@ -89,7 +89,7 @@ def _blocked(task: Task, facts: Facts, moment: Moment) -> Why:
         )
     elif entry.kind == "created" or reason == "initial_status":
         cause, short, reason = "created_blocked", "created as blocked", ""
-        sentence, remedy = f"Created as blocked {age} ago.", _ANSWER
+        sentence, remedy = f"Created as blocked {age} ago.", ANSWER
         if facts.comment:
             reason = facts.comment.body
             short, sentence = gist(reason), f"Created as blocked {age} ago: {reason}"
@@ -98,7 +98,7 @@ def _blocked(task: Task, facts: Facts, moment: Moment) -> Why:
         short, sentence, remedy = (
             gist(reason) or "no reason recorded",
             f"{state} for {age}{told}",
-            _ANSWER,
+            ANSWER,
         )
     notes: tuple[str, ...] = ()
     if not dispatch_rules.stays_blocked(task, facts.parked, moment.rules):
@@ -133,7 +133,7 @@ def _block_loop(task: Task, facts: Facts, moment: Moment) -> Why:
         f"{times.relative(since, moment.now)}"
         + (f": {reason}" if reason else "; no reason was recorded."),
         "ask",
-        _ANSWER,
+        ANSWER,
         tuple(dict.fromkeys(filter(None, (reason, *facts.questions)))),
         needs_person=True,
         since=since,
@@ -225,13 +225,10 @@ def _waits(parents: int, blocker: Blocker) -> Why:
         lead = f"{waits}, first on {named}"
     else:
         lead = f"{waits}; the first blocker, {blocker.distance:,} steps up, is {named}"
-    state = (
-        f"in {blocker.status}" if blocker.status in ("todo", "triage", "review") else blocker.status
-    )
     why = Why(
         "waits_on_parent",
         f"waits on {parents:,}",
-        f"{lead}, which is {state}.",
+        f"{lead}, which is {as_state(blocker.status)}.",
         remedy=Remedy("jump", f"Go to {blocker.id}", blocker.id),
         blocker=blocker.id,
     )

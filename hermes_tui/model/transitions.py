@@ -15,6 +15,7 @@ Action = Literal[
 
 LOOP_LIMIT = 2
 """Like blocks in a row at which the loop breaker sends a task to triage."""
+ANSWER_PREFIX = "UNBLOCK: "
 ASKING_EVENTS = ("blocked", "block_loop_detected")
 
 
@@ -83,7 +84,7 @@ def move_refusal(task: Task, status: str, situation: Situation = PLAIN) -> str |
     if status not in STATUSES:
         return f"{status!r} is not a status; choose one of {', '.join(STATUSES)}."
     if status == task.status:
-        return f"{task.id} is already {_state(status)}."
+        return f"{task.id} is already {as_state(status)}."
     if status == "running":
         return "A task runs when a worker claims it; move it to ready instead."
     action = move_action(task, status)
@@ -180,9 +181,9 @@ def _status_refusal(action: Action, task: Task, situation: Situation) -> str | N
     }
     if also.get(action):
         return None
-    *others, last = map(_state, allowed)
+    *others, last = map(as_state, allowed)
     choices = f"{', '.join(others)} or {last}" if others else last
-    return f"{task.id} is {_state(task.status)}; only a task that is {choices} can {deed}."
+    return f"{task.id} is {as_state(task.status)}; only a task that is {choices} can {deed}."
 
 
 def _particular_refusal(action: Action, task: Task, situation: Situation) -> str | None:
@@ -212,5 +213,5 @@ def _parents_first(task: Task, situation: Situation) -> str:
     return f"{task.id} waits on {listed(situation.open_parents)}; finish or unlink that first."
 
 
-def _state(status: str) -> str:
+def as_state(status: str) -> str:
     return f"in {status}" if status in ("triage", "todo", "review") else status

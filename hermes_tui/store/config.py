@@ -11,6 +11,7 @@ from hermes_tui.store import files
 from hermes_tui.store.home import Home
 
 _VARIABLE = re.compile(r"\$\{([^}]+)\}")
+_UNSEEN = (("\t", "tab"), ("\N{NO-BREAK SPACE}", "no-break space"))
 
 
 class Config:
@@ -76,7 +77,9 @@ def _parse(path: Path, _fingerprint: object) -> Mapping[str, Any]:
         # The library's own message may quote the line, and the line may hold a key.
         mark = getattr(error, "problem_mark", None)
         where = f" at line {mark.line + 1}, column {mark.column + 1}" if mark else ""
-        raise Broken(f"{path} is not valid YAML{where}.") from None
+        line = "".join(text.split("\n")[mark.line : mark.line + 1]) if mark else ""
+        hint = next((f"; replace its {name} with spaces" for c, name in _UNSEEN if c in line), "")
+        raise Broken(f"{path} is not valid YAML{where}{hint}.") from None
     if not isinstance(tree, dict | None):
         raise Broken(f"{path} must hold keys and values, not a {type(tree).__name__}.")
     return tree or {}

@@ -167,6 +167,26 @@ def test_several_ids_get_a_result_each(kanban, board):
     assert "UNBLOCK: Go on" in kanban("context", first).out
 
 
+@pytest.mark.parametrize(("verb", "flag"), [("unblock", "--reason"), ("complete", "--result")])
+def test_text_after_an_id_is_not_dropped(cli, board, verb, flag):
+    task = add(board, status="blocked")
+    before = dump(board)
+    status, _, err = cli("kanban", verb, task, "Use Sunday")
+    assert (status, flag in err, dump(board)) == (1, True, before)
+
+
+def test_the_remedy_for_a_held_error_clears_it(cli, board):
+    task = add(board, assignee="default")
+    force(board, task, last_failure_error="fix-author-page")
+    remedy = json.loads(cli("kanban", "why", task, "--json").out)["remedy"]["command"]
+    assert cli(*remedy.split()[1:]).out == f"Cleared the error of {task}\n"
+    assert cli("inbox", "--board", "default").out == "Nothing waits on you.\n"
+
+
+def test_metadata_that_other_programs_could_not_read_is_refused(cli, board):
+    assert cli("kanban", "complete", add(board), "--metadata", '{"a": NaN}').status == 1
+
+
 def test_options_may_stand_between_the_words(kanban, board):
     task_id = add(board)
     assert kanban("block", task_id, "--kind", "capability", "No", "list", "key").status == 0

@@ -349,6 +349,21 @@ def test_a_review_needs_a_person_unless_a_reviewer_will_start(newer, home):
     assert why.needs_person and "review_dispatch" in why.notes[0]
 
 
+def test_a_place_in_a_long_queue_follows_a_change(board):
+    configure(board.home, max_in_progress=1)
+    with board.writing():
+        add(board, status="running")
+        *_, last = (add(board, assignee="default") for _ in range(150))
+    scene = survey(board.home)
+
+    def place():
+        return explain(board, [reads.task(board, last)], scene, full=True)[last].place
+
+    assert place() == 150
+    edits.reprioritise(board, last, 1)
+    assert place() == 1
+
+
 def test_a_respawn_loop(board):
     task_id = ready(board)
     for ago in (200, 140, 80):

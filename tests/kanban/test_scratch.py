@@ -50,6 +50,14 @@ def test_a_shared_folder_waits_for_its_last_user_and_their_children(board):
     assert not folder.exists()
 
 
+def test_an_older_task_that_runs_in_the_folder_keeps_it(board):
+    older = add(board, status="running")
+    owner, folder = working(board)
+    force(board, older, workspace_path=str(folder / "part" / older))
+    completion.complete(board, owner)
+    assert folder.exists()
+
+
 def test_folders_that_are_not_ours_stay(board, tmp_path):
     root = board.paths.workspaces
     places = [working(board, place) for place in (tmp_path / "mine", root, root / "by-hand")]

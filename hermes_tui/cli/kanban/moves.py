@@ -80,6 +80,7 @@ def _unblock(home: Home, args: Namespace) -> int:
 
     answer = args.reason.strip()
     with open_board(home, args, write=True) as board:
+        worker.require_ids(board, args.task_ids, "--reason")
         return each(args.task_ids, unblock)
 
 

@@ -3,7 +3,6 @@
 import argparse
 import json
 import os
-import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -50,9 +49,7 @@ def body(args: argparse.Namespace) -> str | None:
         given: str | None = args.body
         return given
     if args.body_file == "-":
-        with open(
-            sys.stdin.fileno(), encoding="utf-8-sig", errors="surrogateescape", closefd=False
-        ) as pipe:
+        with open(0, encoding="utf-8-sig", errors="surrogateescape", closefd=False) as pipe:
             return pipe.read(MAX_CHARACTERS + 1)  # past the limit, so that the store refuses it
     path = Path(os.path.expanduser(args.body_file))
     text = files.read_text(path, _BODY_MIB * files.MIB)

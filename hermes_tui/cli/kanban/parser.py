@@ -67,7 +67,7 @@ def configure(parser: argparse.ArgumentParser, words: Sequence[str] | None) -> N
         parser.print_help()
         return 0
 
-    _add_board(parser)
+    add_board(parser)
     parser.set_defaults(run=show_help)
     parser.epilog = "Where HERMES_KANBAN_TASK is set, the verbs act as that task's worker."
     verbs = parser.add_subparsers(title="verbs", metavar="VERB")
@@ -81,14 +81,14 @@ def configure(parser: argparse.ArgumentParser, words: Sequence[str] | None) -> N
             functions = import_module(f"hermes_tui.cli.kanban.{module}")
             getattr(functions, f"configure_{name.replace('-', '_')}")(verb)
             if name != "boards":
-                _add_board(verb)
+                add_board(verb)
 
 
-def _add_board(parser: argparse.ArgumentParser) -> None:
+def add_board(parser: argparse.ArgumentParser, default: str = "the current one") -> None:
     # Without a default, so that it does not erase a board named earlier on the line.
     parser.add_argument(
         "--board",
         metavar="SLUG",
         default=argparse.SUPPRESS,
-        help="the board (default: the current one)",
+        help=f"the board (default: {default})",
     )

@@ -1,6 +1,6 @@
 """The verbs for swarms: swarm, blackboard and post."""
 
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 
 from hermes_tui.cli.kanban import lines, options, shapes, worker
@@ -8,7 +8,7 @@ from hermes_tui.cli.kanban.access import open_board, open_for_new_task
 from hermes_tui.cli.output import say, say_json
 from hermes_tui.model import swarm, text, times
 from hermes_tui.model.errors import Refused
-from hermes_tui.model.swarm import Entry, Swarm, Worker
+from hermes_tui.model.swarm import Entry, Swarm
 from hermes_tui.store.home import Home
 from hermes_tui.store.kanban import swarms
 
@@ -22,7 +22,7 @@ def configure_swarm(parser: ArgumentParser) -> None:
         "--worker",
         action="append",
         required=True,
-        type=_worker,
+        type=options.parsed_by(swarm.parse_worker),
         metavar="PROFILE:TITLE[:SKILL,SKILL]",
         help="one of the tasks that run side by side (repeatable)",
     )
@@ -31,13 +31,6 @@ def configure_swarm(parser: ArgumentParser) -> None:
     options.add_placement(parser)
     options.add_json(parser)
     parser.set_defaults(run=_swarm)
-
-
-def _worker(typed: str) -> Worker:
-    try:
-        return swarm.parse_worker(typed)
-    except Refused as refusal:
-        raise ArgumentTypeError(str(refusal)) from None
 
 
 def _swarm(home: Home, args: Namespace) -> int:

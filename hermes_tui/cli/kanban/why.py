@@ -3,11 +3,14 @@
 import argparse
 from typing import Any
 
+from hermes_tui.cli.kanban import worker
 from hermes_tui.cli.kanban.access import open_board
-from hermes_tui.cli.kanban.options import add_json
+from hermes_tui.cli.kanban.options import add_json, add_task
 from hermes_tui.cli.output import say, say_json, warn
 from hermes_tui.model import text
+from hermes_tui.model.diagnosis import ANSWER
 from hermes_tui.model.diagnostics import SEVERITIES
+from hermes_tui.model.scene import Scene
 from hermes_tui.model.task import Task
 from hermes_tui.model.why import Remedy, Why
 from hermes_tui.store.home import Home
@@ -17,7 +20,7 @@ from hermes_tui.store.kanban.why import explain
 
 
 def configure_why(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("task_id", metavar="ID", help="the task")
+    add_task(parser)
     add_json(parser)
     parser.set_defaults(run=_why)
 
@@ -43,7 +46,7 @@ def remedy_command(slug: str, task_id: str, remedy: Remedy) -> str:
     import shlex
 
     words = {
-        "unblock": ["unblock", task_id, "--reason", "ANSWER"],
+        "unblock": ["unblock", task_id, *(["--reason", "ANSWER"] if remedy == ANSWER else [])],
         "assign": ["assign", task_id, remedy.value or "PROFILE"],
         "approve": ["complete", task_id],
         "dispatch": ["dispatch"],
@@ -53,41 +56,46 @@ def remedy_command(slug: str, task_id: str, remedy: Remedy) -> str:
     return shlex.join(["hermes-tui", "--board", slug, "kanban", *words])
 
 
-def _why(home: Home, args: argparse.Namespace) -> int:
+def why_lines(slug: str, task_id: str, why: Why) -> list[str]:
+    lines = [why.sentence, *(f"Asked earlier: {q}" for q in why.questions if q not in why.sentence)]
+    lines += why.notes
+    if why.remedy:
+        lines.append(f"{why.remedy.label}: {remedy_command(slug, task_id, why.remedy)}")
+    return lines
+
+
+def survey_aloud(home: Home) -> Scene:
+    """Defaults stand in for settings that cannot be read, and the reader must know that."""
     scene = survey(home)
-    with open_board(home, args) as board, board.reading():
-        task = reads.task(board, args.task_id, brief=True)
-        why = explain(board, [task], scene, full=True)[task.id]
-    slug = board.paths.slug
     for problem in scene.problems:
         warn(f"hermes-tui: {problem}")
+    return scene
+
+
+def _why(home: Home, args: argparse.Namespace) -> int:
+    scene = survey_aloud(home)
+    with open_board(home, args) as board, board.reading():
+        task = reads.task(board, worker.subject(home, args.task_id), brief=True)
+        why = explain(board, [task], scene, full=True)[task.id]
+    slug = board.paths.slug
     if args.json:
         say_json(why_json(slug, task, why))
         return 0
     say(text.line(f"{task.id}  {task.status}  {task.title}"))
-    say(why.sentence)
-    for question in why.questions:
-        if question not in why.sentence:
-            say(f"Asked earlier: {question}")
     if why.holds_up:
-        say(f"It holds up {text.count(why.holds_up, 'task')}.")
-    for note in why.notes:
-        say(note)
-    if why.remedy:
-        say(f"{why.remedy.label}: {remedy_command(slug, task.id, why.remedy)}")
+        why = why._replace(notes=(f"It holds up {text.count(why.holds_up, 'task')}.", *why.notes))
+    say("\n".join(why_lines(slug, task.id, why)))
     return 0
 
 
 def _diagnostics(home: Home, args: argparse.Namespace) -> int:
-    scene = survey(home)
+    scene = survey_aloud(home)
     with open_board(home, args) as board, board.reading():
         if args.task:
             task = reads.task(board, args.task, brief=True)
             found = [(task, diagnostics.of_tasks(board, [task], scene)[task.id])]
         else:
             found = diagnostics.of_board(board, scene)
-    for problem in scene.problems:
-        warn(f"hermes-tui: {problem}")
     if args.severity:
         shown = SEVERITIES[SEVERITIES.index(args.severity) :]
         found = [(task, [d for d in each if d.severity in shown]) for task, each in found]

@@ -7,6 +7,7 @@ any task. These rules catch mistakes; a worker that can write the board's file c
 from collections.abc import Sequence
 
 from hermes_tui.cli.output import warn
+from hermes_tui.model import text
 from hermes_tui.model.errors import Failure, Refused
 from hermes_tui.store.home import Home
 from hermes_tui.store.kanban import reads
@@ -37,6 +38,13 @@ def names_a_task(board: Board, word: str) -> bool:
     """A mistyped or empty id counts, so that it is refused and not taken for the worker's text."""
     like_an_id = not word or (word.startswith("t_") and len(word.split()) == 1)
     return like_an_id or reads.find(board, word, brief=True) is not None
+
+
+def require_ids(board: Board, words: Sequence[str], flag: str) -> None:
+    """Text after an id must stop the verb, which would otherwise go ahead without that text."""
+    for word in words[1:]:
+        if not names_a_task(board, word):
+            raise Refused(f"{text.line(word, 40)!r} is not a task's id; give text with {flag}.")
 
 
 def run_for(home: Home, task_id: str) -> int | None:

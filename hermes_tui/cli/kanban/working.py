@@ -118,4 +118,5 @@ def _complete(home: Home, args: Namespace) -> int:
         report(f"Completed {task_id}", moved)
 
     with open_board(home, args, write=True) as board:
+        worker.require_ids(board, ids, "--result")
         return each(ids, complete)

@@ -4,6 +4,7 @@ from hermes_tui.model.errors import Refused
 from hermes_tui.model.new_task import optional
 from hermes_tui.model.task import BLOCK_KINDS, Seen
 from hermes_tui.model.transitions import (
+    ANSWER_PREFIX,
     ASKING_EVENTS,
     LOOP_LIMIT,
     block_lands,
@@ -95,7 +96,7 @@ def unblock(
     with changing(board, task_id, "unblock", seen) as change:
         task, situation = change.task, change.situation
         if answer:
-            change.comment(f"UNBLOCK: {answer}", author)
+            change.comment(ANSWER_PREFIX + answer, author)
         writes.close_run(board, task, "reclaimed", summary="The run was still open at an unblock.")
         if task.status == "triage" and situation.features.newer:
             # The way out of triage that newer Hermes knows, which keeps an interrupted review.

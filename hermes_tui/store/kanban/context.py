@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 
 from hermes_tui.model import text, times
 from hermes_tui.model.task import Comment, Run, Task
+from hermes_tui.model.transitions import ANSWER_PREFIX
 from hermes_tui.store.kanban import reads
 from hermes_tui.store.kanban.board import Board
 
@@ -120,7 +121,7 @@ def _thread(board: Board, task: Task, answer: str | None) -> Iterator[str]:
     comments = reads.comments(board, task.id, COMMENTS_SHOWN)
     total = board.value("SELECT count(*) FROM task_comments WHERE task_id = ?", (task.id,))
     if answer and answer.strip():
-        body = f"UNBLOCK: {answer.strip()}"
+        body = ANSWER_PREFIX + answer.strip()
         comments.append(Comment(0, task.id, board.home.author, body, board.now()))
         total += 1
     if total > COMMENTS_SHOWN:

@@ -59,7 +59,7 @@ def inherit_subscriptions(board: Board, parent_id: str, child_id: str) -> None:
     names = sorted(board.columns.get("kanban_notify_subs", frozenset()) - own)
     if not names:
         return
-    copied = ", ".join('"{}"'.format(name.replace('"', '""')) for name in names)
+    copied = reads.column_list(names)
     board.execute(
         f"INSERT OR IGNORE INTO kanban_notify_subs (task_id, created_at, last_event_id, {copied}) "
         f"SELECT :child, :now, (SELECT max(id) FROM task_events WHERE task_id = :child), {copied} "

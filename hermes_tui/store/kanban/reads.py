@@ -22,6 +22,11 @@ def among(values: Iterable[str | int]) -> str:
     return json.dumps(list(values))
 
 
+def column_list(names: Iterable[str]) -> str:
+    """Names that were read from the board, and so may hold anything, for use in SQL."""
+    return ", ".join('"{}"'.format(name.replace('"', '""')) for name in names)
+
+
 def find(board: Board, task_id: str, *, brief: bool = False) -> Task | None:
     found = board.select(Task, "WHERE t.id = ?", (task_id,), brief=brief)
     return found[0] if found else None
@@ -79,8 +84,7 @@ def unknown_columns(board: Board, task_id: str) -> dict[str, Any]:
     names = sorted(board.columns["tasks"].difference(Task._fields[:-1]))
     if not names:
         return {}
-    quoted = ", ".join('"{}"'.format(name.replace('"', '""')) for name in names)
-    rows = board.rows(f"SELECT {quoted} FROM tasks WHERE id = ?", (task_id,))
+    rows = board.rows(f"SELECT {column_list(names)} FROM tasks WHERE id = ?", (task_id,))
     return dict(zip(names, rows[0], strict=True)) if rows else {}
 
 

@@ -61,4 +61,11 @@ def subscriptions(board: Board, task_id: str | None = None) -> list[dict[str, An
             return []
         where, values = ("WHERE task_id = ?", [task_id]) if task_id else ("", [])
         rows = board.rows(f"SELECT * FROM {_TABLE} {where}", values)
-    return [dict(zip(names, row, strict=True)) for row in rows]
+    return [dict(zip(names, map(_plain, row), strict=True)) for row in rows]
+
+
+def _plain(value: object) -> object:
+    """These columns hold text and whole numbers. Anything else is given as text."""
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
+    return str(value) if isinstance(value, float) else value

@@ -15,7 +15,7 @@ RELEASED: Mapping[str, Any] = dict.fromkeys(
 """The values of a task that nobody has claimed."""
 NO_FAILURES: Mapping[str, Any] = {"consecutive_failures": 0, "last_failure_error": None}
 
-_encode = json.JSONEncoder(ensure_ascii=False).encode
+_encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
 
 
 def as_json(value: Mapping[str, Any] | None) -> str | None:
