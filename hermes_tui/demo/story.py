@@ -10,7 +10,7 @@ from hermes_tui.model.swarm import Topology, Worker
 from hermes_tui.store.kanban import creation, swarms, writes
 from hermes_tui.store.kanban.board import Board
 
-BOARD = "scripted-demo"
+BOARD = "scripted"
 PLANNER = "planner"
 _MODEL = "none: a scripted worker"
 

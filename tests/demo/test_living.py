@@ -72,7 +72,7 @@ def test_the_tour(temp, root, tmp_path, monkeypatch):
 
     with proxy, Terminal(DEMO, (200, 50)) as terminal:
         terminal.wait_for("Needs your input for 2h: Take 20 minutes")
-        for shown in ("scripted-demo · dispatcher up", "no profile codr", "gave up", "heartbeat"):
+        for shown in ("scripted · dispatcher up", "no profile codr", "gave up", "heartbeat"):
             terminal.wait_for(shown)
         home = home_in(temp)
         terminal.press("u")
