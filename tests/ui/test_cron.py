@@ -34,7 +34,10 @@ def _ticking(root, board):
 
 
 async def test_each_profile_is_judged_by_its_own_evidence(home, root):
-    write_jobs(root, record("a", last_status="ok", last_delivery_error="no such chat"))
+    write_jobs(
+        root,
+        record("a", next_run_at=iso(170), last_status="ok", last_delivery_error="no such chat"),
+    )
     write_jobs(root / "profiles" / "idle", record("b", next_run_at=iso(-3 * 86400 - 60)))
     write_jobs(root / "profiles" / "sick", record("c"))
     tick(root / "profiles" / "sick", success=900)

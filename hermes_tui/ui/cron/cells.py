@@ -10,6 +10,7 @@ from hermes_tui.ui.cron.census import DRIFTED, FAILED, FINISHED, UNREADABLE
 from hermes_tui.ui.draw.lines import Line, Span
 
 STALE = "stale"
+SECONDS_WITHIN = 180
 NOTHING: Line = (("-", "dim"),)
 _MARKS = {
     verdict.WILL_FIRE: ("✓", "good"),
@@ -59,4 +60,5 @@ def strip(row: Row, most: int) -> Line:
 
 
 def countdown(instant: float, now: float) -> str:
-    return times.relative(instant, now, 2)
+    """Seconds show only near the time: a screen full of them would never be idle."""
+    return times.relative(instant, now, 1 if SECONDS_WITHIN < abs(instant - now) < 3600 else 2)

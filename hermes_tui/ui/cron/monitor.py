@@ -126,7 +126,7 @@ class CronMonitor:
         loop, hint = asyncio.get_running_loop(), asyncio.Event()
         home = self.app.session.home
         watcher = Watcher(
-            lambda: watch_targets(home), lambda _: loop.call_soon_threadsafe(hint.set), step_ms=5
+            lambda: watch_targets(home), lambda _: loop.call_soon_threadsafe(hint.set), step_ms=8
         )
         watcher.start()
         try:

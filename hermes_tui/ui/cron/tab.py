@@ -12,7 +12,7 @@ from hermes_tui.model.errors import Refused
 from hermes_tui.store.cron.paths import jobs_path
 from hermes_tui.ui.actions import Action
 from hermes_tui.ui.chrome import Hint
-from hermes_tui.ui.cron import changes, table, timeline
+from hermes_tui.ui.cron import cells, changes, table, timeline
 from hermes_tui.ui.cron.census import job_key
 from hermes_tui.ui.cron.listing import Cursor, Heading, Item, Note, arrange, timer_id
 from hermes_tui.ui.cron.pane import PLAN, CronPane
@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     from hermes_tui.ui.filter_bar import FilterBar
 
 FILTER_HELP = "a name, id, profile or verdict; drifted, failed or trouble"
+SLOW_TICK = 10
 _PROGRESS_CELLS = 10
 
 
@@ -107,6 +108,15 @@ class CronTab(Tab):
         self._repaint()
 
     def tick(self) -> None:
+        """Called each second. Unless a countdown in view shows seconds, most calls do nothing."""
+        now, top = self.app.session.clock(), self.cursor.top
+        near = any(
+            abs(item.next_run - now) <= cells.SECONDS_WITHIN
+            for item in self.cursor.items[top : top + self._list.size.height]
+            if isinstance(item, Job) and item.next_run
+        )
+        if not near and abs(now - self.overview.now) < SLOW_TICK:
+            return
         self._take_overview()
         self._timeline.repaint()
         self._list.repaint()
@@ -181,11 +191,11 @@ class CronTab(Tab):
             self.move(0)
 
     def on_mouse_scroll_down(self, event: events.MouseScrollDown) -> None:
-        if event.widget is self._list:
+        if self._list.region.contains_point(event.screen_offset):
             self.move(2)
 
     def on_mouse_scroll_up(self, event: events.MouseScrollUp) -> None:
-        if event.widget is self._list:
+        if self._list.region.contains_point(event.screen_offset):
             self.move(-2)
 
     # The filter
