@@ -31,7 +31,7 @@ class Arming:
 
     def request(self, delay: float = 0) -> None:
         """A reconcile will start after `delay`, even if another comes first."""
-        when = time.time() + delay
+        when = time.monotonic() + delay
         self._latest = when if math.isinf(self._latest) else max(self._latest, when)
         self._soonest = min(self._soonest, when)
         self._alarm.ring()
@@ -40,8 +40,8 @@ class Arming:
         """Until it is cancelled."""
         wait = _FIRST_WAIT
         while True:
-            await self._alarm.sleep_until(self._soonest)
-            now = time.time()
+            await self._alarm.sleep(self._soonest - time.monotonic())
+            now = time.monotonic()
             if now < self._soonest:
                 continue
             self._soonest = self._latest = self._latest if self._latest > now else math.inf

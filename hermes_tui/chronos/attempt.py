@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from hermes_tui.model.cron import marking
 from hermes_tui.model.cron.clock import Zone
 from hermes_tui.model.cron.job import Job
-from hermes_tui.model.errors import Busy, Refused
+from hermes_tui.model.errors import Broken, Busy, Refused
 from hermes_tui.store import processes
 from hermes_tui.store.cron import slots
 from hermes_tui.store.cron.jobs import Gone, Record, change_job, read_jobs
@@ -17,6 +17,7 @@ from hermes_tui.store.home import Home
 
 STOPPED = "The run was stopped before it finished."
 _MARK_TRIES = 6
+_MARK_PAUSE = 0.5
 
 _marking = threading.Lock()
 """Runs that end together queue here, and not by polling the lock of the jobs file."""
@@ -68,7 +69,7 @@ class Attempt:
         self.record = record
 
     def mark(self, result: marking.RunResult) -> None:
-        """Waits out a busy jobs file: a run that is not marked counts as abandoned."""
+        """Waits out a busy or half-saved jobs file: an unmarked run counts as abandoned."""
 
         def marked(job: Job) -> Record | None:
             return marking.marked(job, self.job.schedule, result, self.zone, time.time())
@@ -78,8 +79,8 @@ class Attempt:
                 with _marking, suppress(Gone):
                     change_job(self.home, self.job.profile, self.job.id, marked)
                 return
-            except Busy:
-                if not tries_left or self.interrupt.is_set():
+            except (Busy, Broken):
+                if not tries_left or self.interrupt.wait(_MARK_PAUSE):
                     raise
 
     def environment(self) -> dict[str, str]:

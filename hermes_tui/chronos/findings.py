@@ -50,12 +50,6 @@ def profile_findings(section: Section) -> list[Finding]:
         found.append(Finding(by_state.get(source.state, "warning"), AREA, subject, source.evidence))
     else:
         found.append(Finding("ok", AREA, subject, "It has no active jobs, so needs no trigger."))
-    setup = profile.chronos
-    if setup and setup.active:
-        for key in ("expected_audience", "nas_jwks_url"):
-            if not getattr(setup, key):
-                refused = f"The Chronos setting {key} is empty, so every fire is refused; set it."
-                found.append(Finding("error", AREA, subject, refused))
     return found
 
 

@@ -28,7 +28,8 @@ log = logging.getLogger(__name__)
 
 
 class _Wait(NamedTuple):
-    until: float
+    until: float = -math.inf
+    """On the monotonic clock."""
     pause: float = _FIRST_WAIT
     reason: str = ""
 
@@ -55,34 +56,34 @@ class FireQueue:
         return fire in self._waiting
 
     def add(self, fire: Fire) -> None:
-        self._waiting.setdefault(fire, _Wait(fire.slot or 0))
+        self._waiting.setdefault(fire, _Wait())
 
     def plan(self, fires: Iterable[Fire]) -> None:
         """Replace the built-in timer's fires."""
         old = self._waiting
         self._waiting = {fire: wait for fire, wait in old.items() if fire.source != BUILTIN}
-        self._waiting.update((fire, old.get(fire) or _Wait(fire.slot or 0)) for fire in fires)
+        self._waiting.update((fire, old.get(fire, _Wait())) for fire in fires)
 
     def start_due(self) -> float:
-        """Start every fire that may start, and return when to look again."""
-        now, wake_at = time.time(), math.inf
+        """Start every fire that may start, and return the seconds until the next look."""
+        now, steady, look_in = time.time(), time.monotonic(), math.inf
         room = cache(self._room)
         busy = Counter(profile for profile, _ in self._running)
         due = []
         for fire, wait in self._waiting.items():
-            if wait.until <= now:
+            if (left := max((fire.slot or 0) - now, wait.until - steady)) <= 0:
                 due.append(fire)
             else:
-                wake_at = min(wake_at, wait.until)
+                look_in = min(look_in, left)
         for fire in sorted(due, key=lambda fire: fire.slot or 0):
             job = fire.profile, fire.job_id
             limit = MAX_RUNS if fire.source == RECOVERY else room(fire.profile, fire.source)
             if not limit:
-                wake_at = min(wake_at, now + _PROFILE_WAIT)
+                look_in = min(look_in, _PROFILE_WAIT)
             elif job not in self._running and busy[fire.profile] < limit:
                 busy[fire.profile] += 1
                 self._running[job] = asyncio.create_task(self._run(fire, self._waiting.pop(fire)))
-        return wake_at
+        return look_in
 
     async def drain(self) -> None:
         await asyncio.gather(*self._running.values())
@@ -112,7 +113,7 @@ class FireQueue:
                 level = logging.INFO if isinstance(error, Postponed) else logging.ERROR
                 log.log(level, "%s", error, exc_info=not isinstance(error, Failure))
             pause = min(2 * wait.pause, _LONGEST_WAIT)
-            self._waiting[fire] = _Wait(time.time() + wait.pause, pause, str(error))
+            self._waiting[fire] = _Wait(time.monotonic() + wait.pause, pause, str(error))
         del self._running[fire.profile, fire.job_id]
         self._on_done(fire, ran)
 

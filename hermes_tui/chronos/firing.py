@@ -4,33 +4,32 @@ import logging
 import signal
 import threading
 import time
-from collections import defaultdict
 from contextlib import ExitStack, suppress
-from pathlib import Path
 from typing import NamedTuple
 
 from hermes_tui.chronos.attempt import Attempt, Postponed, Skipped
 from hermes_tui.chronos.child import signal_group
-from hermes_tui.chronos.hermes_runner import run_with_hermes
+from hermes_tui.chronos.hermes_runner import run_with_hermes, starts_side_by_side
 from hermes_tui.chronos.script_runner import run_here
 from hermes_tui.model.cron import marking
 from hermes_tui.model.cron.clock import Zone
-from hermes_tui.model.cron.job import Job
+from hermes_tui.model.cron.job import Claim, Job
 from hermes_tui.model.errors import Busy
-from hermes_tui.store import files, gateway, processes
+from hermes_tui.store import gateway, processes
 from hermes_tui.store.cron import ledger, slots
+from hermes_tui.store.cron.history import local_pid
 from hermes_tui.store.cron.jobs import Gone, Record, change_job, read_jobs
-from hermes_tui.store.cron.paths import cron_dir
+from hermes_tui.store.cron.tick_lock import TickLock, tick_lock
 from hermes_tui.store.cron.zone import read_zone
 from hermes_tui.store.hermes_binary import find_hermes
 from hermes_tui.store.home import Home
 
-ABANDONED = "The process that ran this job ended before the run did; the run is not repeated."
-_TICK_LOCK_SECONDS = 2
+ABANDONED = (
+    "The end of this run was never recorded: its process died, or could not write; "
+    "the run is not repeated."
+)
 
 log = logging.getLogger(__name__)
-_turns: defaultdict[Path, threading.Lock] = defaultdict(threading.Lock)
-"""Our own threads queue here, so that only another program makes `.tick.lock` time out."""
 
 
 class Fire(NamedTuple):
@@ -50,7 +49,7 @@ class Brakes(NamedTuple):
 
 def fire_job(home: Home, fire: Fire, brakes: Brakes) -> marking.RunResult:
     """Run it in this thread. Raises `Skipped` or `Postponed` if nothing ran."""
-    with ExitStack() as held, ExitStack() as tick_lock:
+    with ExitStack() as held, ExitStack() as starting:
         try:
             held.enter_context(slots.job_lock(home, fire.profile, fire.job_id))
         except Busy:
@@ -60,7 +59,7 @@ def fire_job(home: Home, fire: Fire, brakes: Brakes) -> marking.RunResult:
         record = _settle(home, fire.profile, fire.job_id, zone)
         _check(home, fire, _wanted(home, fire))
         binary = find_hermes(home)
-        _take_tick_lock(tick_lock, cron_dir(home, fire.profile) / ".tick.lock", brakes)
+        _take_tick_lock(starting, tick_lock(home, fire.profile), binary, brakes)
         job = _wanted(home, fire)
         _check(home, fire, job)
         if fire.slot is not None:
@@ -72,7 +71,7 @@ def fire_job(home: Home, fire: Fire, brakes: Brakes) -> marking.RunResult:
             fire.source,
             record,
             lambda current: _check(home, fire, current),
-            tick_lock.close,
+            starting.close,
             brakes.interrupt,
         )
         try:
@@ -91,14 +90,13 @@ def recover(home: Home, profile: str, job_id: str) -> None:
         _settle(home, profile, job_id, read_zone(home, profile))
 
 
-def _take_tick_lock(stack: ExitStack, path: Path, brakes: Brakes) -> None:
-    stack.enter_context(_turns[path])
+def _take_tick_lock(stack: ExitStack, lock: TickLock, binary: str | None, brakes: Brakes) -> None:
+    try:
+        stack.enter_context(lock.held(lambda: starts_side_by_side(binary)))
+    except Busy:
+        raise Postponed(f"Another scheduler holds {lock.path}; try again after its tick.") from None
     if brakes.closing.is_set():
         raise Postponed("The agent is stopping.")
-    try:
-        stack.enter_context(files.locked(path, _TICK_LOCK_SECONDS))
-    except Busy:
-        raise Postponed(f"Another scheduler holds {path}; try again after its tick.") from None
 
 
 def _wanted(home: Home, fire: Fire) -> Job:
@@ -121,7 +119,7 @@ def _check(home: Home, fire: Fire, job: Job) -> None:
     """Everything that a claim depends on. It is asked again under the lock of the jobs file."""
     _check_wanted(fire, job)
     now = time.time()
-    if job.claim and (job.claimed(now) or _holder_lives(job.claim.by, job.claim.at)):
+    if job.claim and (job.claimed(now) or _holder_lives(job.claim)):
         raise Postponed(f"{job.label} is being run by {job.claim.by}; wait for it to end.")
     if job.used_up:
         raise Skipped(f"{job.label} has had its one run; give it a new schedule.")
@@ -133,15 +131,15 @@ def _check(home: Home, fire: Fire, job: Job) -> None:
         raise Postponed(f"{job.label} is not due yet.")
 
 
-def _holder_lives(by: str, since: float) -> bool:
+def _holder_lives(claim: Claim) -> bool:
     """Hermes 0.19 never renews a claim, so a long run outlives its own."""
-    pid = by.split(":")[1] if processes.is_local(by) else ""
-    if not pid.isdecimal() or not processes.alive(int(pid)):
+    pid = local_pid(claim)
+    if pid is None or not processes.alive(pid):
         return False
     import psutil
 
     try:
-        return psutil.Process(int(pid)).create_time() <= since
+        return psutil.Process(pid).create_time() <= claim.at
     except psutil.Error:
         return False
 

@@ -14,11 +14,18 @@ from hermes_tui.model.errors import Broken, Busy, Failure, Refused
 from hermes_tui.store import files
 from hermes_tui.store.cron import ledger
 from hermes_tui.store.cron.history import Entry, read_history, read_output
-from hermes_tui.store.cron.paths import cron_dir
+from hermes_tui.store.cron.tick_lock import tick_lock
 
 _CLAIM_SECONDS = 120
 """The longest that Hermes may take to start before other jobs stop waiting for it."""
 _TICKS = 20
+
+_seen_claiming: set[str] = set()
+
+
+def starts_side_by_side(binary: str | None) -> bool:
+    """Only a Hermes that takes claims locks the jobs file. Two older ones would lose writes."""
+    return binary in _seen_claiming
 
 
 def run_with_hermes(attempt: Attempt, binary: str) -> RunResult:
@@ -56,13 +63,13 @@ def _call(attempt: Attempt, binary: str, *words: str) -> Child:
     env = attempt.environment() | {"HERMES_HOME": str(home.root)}
     with Child(argv, home.root, env) as child:
         attempt.note_child(child.process.pid)
-        child.wait(_claim_watch(attempt), step=0.02)
+        child.wait(_claim_watch(attempt, binary), step=0.02)
         attempt.release_tick_lock()
         child.wait(attempt.interrupt.is_set)
     return child
 
 
-def _claim_watch(attempt: Attempt) -> Callable[[], bool]:
+def _claim_watch(attempt: Attempt, binary: str) -> Callable[[], bool]:
     """Tells when no tick could start the job any more."""
     deadline = time.monotonic() + _CLAIM_SECONDS
 
@@ -75,10 +82,11 @@ def _claim_watch(attempt: Attempt) -> Callable[[], bool]:
             return False
         if job is None or _is_marked(attempt, job):
             return True
+        if job.claim in (None, attempt.job.claim):
+            return False
+        _seen_claiming.add(binary)
         # Hermes's ticker overlooks this claim on a one-shot, until the run is counted too.
-        return job.claim != attempt.job.claim and (
-            job.schedule.recurs or job.used_up or not job.times
-        )
+        return job.schedule.recurs or job.used_up or not job.times
 
     return is_claimed
 
@@ -130,7 +138,7 @@ def _after_deferral(attempt: Attempt, binary: str, earlier: Entry) -> RunResult 
 
 
 def _outwait_tick(attempt: Attempt) -> None:
-    lock = cron_dir(attempt.home, attempt.job.profile) / ".tick.lock"
+    lock = tick_lock(attempt.home, attempt.job.profile).path
     while not attempt.interrupt.is_set() and not _is_marked(attempt, attempt.current()):
         with suppress(Busy), files.locked(lock, wait=1):
             return

@@ -19,15 +19,15 @@ from hermes_tui.model.cron.run import Run
 from hermes_tui.model.cron.trigger import Evidence, Trigger
 from hermes_tui.model.cron.verdict import Situation, Verdict
 from hermes_tui.model.errors import Failure, Refused
+from hermes_tui.store.cron import watched
 from hermes_tui.store.cron.chronos import Chronos, read_chronos
 from hermes_tui.store.cron.edits import default_model
 from hermes_tui.store.cron.history import recent_runs, running_since
 from hermes_tui.store.cron.jobs import JobsFile, read_jobs
-from hermes_tui.store.cron.paths import cron_dir, executions_path, jobs_path, script_path
+from hermes_tui.store.cron.paths import cron_dir, executions_path, script_path
 from hermes_tui.store.cron.ticker import read_evidence
 from hermes_tui.store.cron.zone import read_zone
 from hermes_tui.store.home import Home
-from hermes_tui.store.settings import settings_path
 
 
 class Profile(NamedTuple):
@@ -90,24 +90,15 @@ def agents_of(profiles: Iterable[Profile]) -> list[Agent]:
 
 def watch_targets(home: Home) -> dict[Path, set[str] | None]:
     """For `store.watch.Watcher`: the files whose change can alter an overview."""
-    targets: dict[Path, set[str] | None] = {
-        home.root / "profiles": None,
-        home.state_dir / "running": None,
-    }
-    paths = [settings_path(home), home.root / "shared" / "nous_auth.json"]
+    paths = watched.jobs_and_settings(home)
     for name in home.profiles():
         folder, cron = home.profile_dir(name), cron_dir(home, name)
-        paths += [folder / file for file in ("config.yaml", "auth.json", "gateway.pid", "ESTOP")]
+        paths += [folder / "gateway.pid", folder / "ESTOP"]
         paths += [cron, cron / "ticker_heartbeat", cron / "ticker_last_success"]
         ledger = executions_path(home, name)
-        paths += [jobs_path(home, name), ledger, ledger.with_name(f"{ledger.name}-wal")]
-    for path in paths:
-        linked = os.path.realpath(path.parent), path.name
-        for parent, file in (linked, os.path.split(os.path.realpath(path))):
-            names = targets.setdefault(Path(parent), set())
-            if names is not None:
-                names.add(file)
-    return targets
+        paths += [ledger, ledger.with_name(f"{ledger.name}-wal")]
+    whole_folders = dict.fromkeys((home.root / "profiles", home.state_dir / "running"))
+    return {**watched.by_folder(paths), **whole_folders}
 
 
 class Section:
@@ -123,7 +114,9 @@ class Section:
         self.now = now
         setup, seen = profile.chronos, profile.evidence
         local = source = trigger.local_trigger(seen, now)
-        if setup and setup.active:
+        if setup and setup.active and setup.refusal and not seen.stop:
+            source = Trigger(trigger.NAS, trigger.DOWN, setup.refusal)
+        elif setup and setup.active:
             source = trigger.nas_trigger(seen, now, setup.portal, listing and listing.error)
         elif setup is None and local.state != trigger.UP and not seen.stop:
             unsure = "Its settings cannot be read, so it may use Chronos."

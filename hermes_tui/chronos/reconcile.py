@@ -7,9 +7,10 @@ from contextlib import AsyncExitStack
 from typing import NamedTuple
 
 from hermes_tui.chronos.agents import Agent, Listing, read_agents, read_files
-from hermes_tui.chronos.client import PATIENT, QUICK, NasClient, NasError, Patience
+from hermes_tui.chronos.client import PATIENT, QUICK, NasClient, Patience
 from hermes_tui.model.cron.drift import CANCEL, Step, Timer
 from hermes_tui.store.home import Home
+from hermes_tui.web.client import CallFailed
 
 CONCURRENCY = 24
 _ROUNDS = 3
@@ -50,7 +51,7 @@ async def ask(home: Home, agents: Sequence[Agent], patience: Patience = QUICK) -
         try:
             async with NasClient(home, agent.setups[0], patience) as nas:
                 return Listing(agent, time.time(), await nas.armed())
-        except NasError as error:
+        except CallFailed as error:
             return Listing(agent, time.time(), None, str(error))
 
     return await asyncio.gather(*map(one, agents))
@@ -98,7 +99,7 @@ class _Run:
         self.outcomes: dict[str, Outcome] = {}
         self.problems: list[str] = []
         self.finished = self.planned = 0
-        self.failing: list[NasError] = []
+        self.failing: list[CallFailed] = []
 
     async def go(self, patience: Patience, dry_run: bool) -> None:
         async with AsyncExitStack() as stack:
@@ -106,7 +107,7 @@ class _Run:
                 client = NasClient(self.home, self.agent.setups[0], patience)
                 self.nas = await stack.enter_async_context(client)
                 await self._list()
-            except NasError as error:
+            except CallFailed as error:
                 self._could_not_list(error, "No timer was cancelled.")
                 status = error.status or 0
                 if dry_run or not (status == 200 or status >= 500):
@@ -128,7 +129,7 @@ class _Run:
                 return
             try:
                 await self._list()
-            except NasError as error:
+            except CallFailed as error:
                 self._could_not_list(error, "The changes are not confirmed.")
                 return
             left = await self._plan()
@@ -170,7 +171,7 @@ class _Run:
             else:
                 setup = self.agent.setups[self.agent.profiles.index(step.job.profile)]
                 await self.nas.provision(step.job_id, step.job.next_run_at, setup.callback_url)
-        except NasError as error:
+        except CallFailed as error:
             if error.status not in _ABOUT_THE_JOB:
                 self.failing.append(error)
             return str(error)
@@ -193,7 +194,7 @@ class _Run:
     async def _list(self) -> None:
         self.listing = Listing(self.agent, time.time(), await self.nas.armed())
 
-    def _could_not_list(self, error: NasError, consequence: str) -> None:
+    def _could_not_list(self, error: CallFailed, consequence: str) -> None:
         self.listing = Listing(self.agent, time.time(), None, str(error))
         self.problems.append(f"{error} {consequence}")
 

@@ -46,7 +46,13 @@ def run_here(attempt: Attempt) -> RunResult:
         attempt.take_slot()
         return marking.claimed(current, zone, time.time(), processes.claimer())
 
-    change_job(home, job.profile, job.id, claim)
+    unclaimed = attempt.record
+    try:
+        change_job(home, job.profile, job.id, claim)
+    except Failure:  # such as a disk too full for the jobs file: nothing ran, so the slot is unused
+        if attempt.record != unclaimed:
+            attempt.save(unclaimed)
+        raise
     attempt.release_tick_lock()
     execution_id = None
     with _logged(job):

@@ -14,7 +14,8 @@ from hermes_tui.chronos.firing import Fire
 from hermes_tui.chronos.verifier import NasVerifier
 from hermes_tui.chronos.webhook import Call, webhook_app
 from hermes_tui.model import text
-from hermes_tui.store import presence
+from hermes_tui.store import files, presence
+from hermes_tui.store.cron import watched
 from hermes_tui.store.cron.paths import cron_dir
 from hermes_tui.store.hermes_binary import find_hermes
 from hermes_tui.store.home import Home
@@ -47,6 +48,8 @@ async def serve_agent(
 
 
 class _Agent:
+    """Its own times are on the monotonic clock: only a job's time follows the wall clock."""
+
     def __init__(self, home: Home, idle_seconds: float) -> None:
         self._home = home
         self._idle_seconds = idle_seconds
@@ -55,16 +58,18 @@ class _Agent:
         self._arming = Arming(home, self._alarm.ring)
         self._queue = FireQueue(home, self._after_attempt)
         self._calls: set[Call] = set()
-        self._called_at = 0.0
+        self._called_at = -math.inf
         self._survey_at = math.inf
         self._states: dict[str, str] = {}
         self._idle_since: float | None = None
         self._mark = survey.files_mark(home)
         self.verifier = NasVerifier()
-        self.watcher = Watcher(lambda: survey.watch_targets(home), self._on_files, step_ms=50)
+        self.watcher = Watcher(
+            lambda: watched.by_folder(watched.jobs_and_settings(home)), self._on_files, step_ms=50
+        )
 
     async def start(self) -> None:
-        cron_dir(self._home, self._home.profile).mkdir(mode=0o700, exist_ok=True)  # to be watched
+        files.make_folder(cron_dir(self._home, self._home.profile), 0o700)  # to be watched
         self.watcher.start()
         for profile, job_id in await asyncio.to_thread(survey.open_runs, self._home):
             self._queue.add(Fire(profile, job_id, None, RECOVERY))
@@ -77,28 +82,27 @@ class _Agent:
         while not self._queue.brakes.closing.is_set():
             if self._calls:
                 await self._take_calls()
-            if self._survey_at <= time.time():
+            if self._survey_at <= time.monotonic():
                 self._queue.start_due()  # what is due does not wait for the survey
                 await self._survey()
-            wake_at = min(self._queue.start_due(), self._survey_at, self._leave_at())
-            if self._leave_at() <= time.time():
+            next_fire_in = self._queue.start_due()
+            if self._leave_at() <= time.monotonic():
                 log.info("Nothing to do; exiting.")
                 self._queue.brakes.closing.set()
             else:
-                await self._alarm.sleep_until(wake_at)
+                chore_in = min(self._survey_at, self._leave_at()) - time.monotonic()
+                await self._alarm.sleep(min(next_fire_in, chore_in))
         await self._queue.drain()
         arming.cancel()
         if self._calls or self._queue or not self._arming.settled:
-            await asyncio.sleep(
-                min(_SETTLE_SECONDS, self._called_at + _SETTLE_SECONDS - time.time())
-            )
+            await asyncio.sleep(self._called_at + _SETTLE_SECONDS - time.monotonic())
             await self._arming.finish()
 
     def accept(self, call: Call) -> bool:
         if self._queue.brakes.closing.is_set():
             return False
         self._calls.add(call)
-        self._called_at = time.time()
+        self._called_at = time.monotonic()
         self._alarm.ring()
         return True
 
@@ -117,7 +121,7 @@ class _Agent:
         if self._calls or self._queue or not self._arming.settled or self._survey_at < math.inf:
             self._idle_since = None
             return math.inf
-        self._idle_since = self._idle_since or time.time()
+        self._idle_since = self._idle_since or time.monotonic()
         return self._idle_since + self._idle_seconds
 
     async def _take_calls(self) -> None:
@@ -127,7 +131,10 @@ class _Agent:
             for fire in fires:
                 self._queue.add(fire)
             if not fires:
-                log.info("Passed over a fire for %s: it has no such slot due.", call.job_id)
+                log.info(
+                    "Passed over a fire for %s: no job that can be read has that slot due.",
+                    call.job_id,
+                )
                 self._arming.request(_SETTLE_SECONDS)
 
     async def _survey(self) -> None:
@@ -140,7 +147,7 @@ class _Agent:
                 log.info("Profile %s: %s", profile, state)
         self._states = found.states
         if not found.complete:
-            self._survey_at = min(self._survey_at, time.time() + _SURVEY_RETRY_SECONDS)
+            self._survey_at = min(self._survey_at, time.monotonic() + _SURVEY_RETRY_SECONDS)
 
     def _after_attempt(self, fire: Fire, ran: bool) -> None:
         if ran:
@@ -150,7 +157,7 @@ class _Agent:
         self._alarm.ring()
 
     def _changed(self) -> None:
-        self._survey_at = 0
+        self._survey_at = -math.inf
         self._arming.request()
         self._alarm.ring()
 

@@ -1,24 +1,19 @@
-"""What an agent must know of its home's files, and which files to watch for changes in it."""
+"""What an agent must know of its home's files."""
 
-import os
 import time
 from contextlib import suppress
-from pathlib import Path
 from typing import NamedTuple
 
 from hermes_tui.chronos.firing import Fire
 from hermes_tui.chronos.timer import planned_fires
 from hermes_tui.chronos.webhook import Call
-from hermes_tui.model.cron.clock import same_instant
+from hermes_tui.model.cron.clock import within_a_second
 from hermes_tui.model.errors import Failure
 from hermes_tui.store import files
-from hermes_tui.store.cron import slots
+from hermes_tui.store.cron import slots, watched
 from hermes_tui.store.cron.chronos import Chronos, read_chronos
 from hermes_tui.store.cron.jobs import read_jobs
-from hermes_tui.store.cron.paths import jobs_path
 from hermes_tui.store.home import Home
-from hermes_tui.store.settings import settings_path
-from hermes_tui.store.watch import Targets
 
 CHRONOS = "chronos"
 EARLY_SECONDS = 60
@@ -52,8 +47,8 @@ def survey(home: Home) -> Survey:
 def _state(setup: Chronos) -> str:
     if not setup.active:
         return f"The built-in timer fires the jobs. {setup.problem}".strip()
-    if not (setup.expected_audience and setup.nas_jwks_url):
-        return "Every fire will be refused; set expected_audience and nas_jwks_url."
+    if setup.refusal:
+        return setup.refusal
     state = f"NAS at {setup.portal} fires the jobs, by calling {setup.callback_url}."
     with suppress(OSError):
         if setup.token and setup.token.source.stat().st_mode & 0o044:
@@ -73,7 +68,7 @@ def fires_for(home: Home, call: Call) -> list[Fire]:
                 meant = job.next_run <= time.time()
             else:
                 near = job.next_run <= time.time() + EARLY_SECONDS
-                meant = near and same_instant(call.fire_at, job.next_run)
+                meant = near and within_a_second(call.fire_at, job.next_run)
             if meant:
                 fires.append(Fire(profile, job.id, job.next_run, CHRONOS))
     return fires
@@ -89,22 +84,6 @@ def open_runs(home: Home) -> list[tuple[str, str]]:
     return found
 
 
-def _watched_files(home: Home) -> list[Path]:
-    paths = [settings_path(home), home.root / "shared" / "nous_auth.json"]
-    for profile in home.profiles():
-        folder = home.profile_dir(profile)
-        paths += [jobs_path(home, profile), folder / "config.yaml", folder / "auth.json"]
-    return paths
-
-
-def watch_targets(home: Home) -> Targets:
-    targets: dict[Path, set[str]] = {}
-    for path in _watched_files(home):
-        real = Path(os.path.realpath(path))
-        targets.setdefault(real.parent, set()).add(real.name)
-    return targets
-
-
 def files_mark(home: Home) -> object:
     """Differs when a watched file has changed, or a profile has come or gone."""
-    return [(path, files.fingerprint(path)) for path in _watched_files(home)]
+    return [(path, files.fingerprint(path)) for path in watched.jobs_and_settings(home)]

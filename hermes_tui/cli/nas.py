@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Sequence
 
 from hermes_tui.cli import serving
+from hermes_tui.cli.kanban.options import add_json
 from hermes_tui.cli.output import say, say_json, say_table, warn
 from hermes_tui.model import text, times
 from hermes_tui.model.errors import Failure
@@ -56,8 +57,8 @@ def configure(parser: argparse.ArgumentParser, words: Sequence[str] | None) -> N
     add.add_argument(
         "--replace", action="store_true", help="renew an agent's token and URL; keep its timers"
     )
-    _add_json(add)
-    _add_json(_verb(agent_verbs, "list", _list_agents, "list the agents"))
+    add_json(add)
+    add_json(_verb(agent_verbs, "list", _list_agents, "list the agents"))
     remove = _verb(agent_verbs, "remove", _remove_agent, "remove an agent and its timers")
     remove.add_argument("id")
 
@@ -69,10 +70,10 @@ def configure(parser: argparse.ArgumentParser, words: Sequence[str] | None) -> N
         listing.add_argument(
             "--limit", type=int, metavar="N", help=f"0 for all (default: {_ROWS}; all with --json)"
         )
-        _add_json(listing)
+        add_json(listing)
 
     key_verbs = _group(verbs, "key", "list or replace the keys")
-    _add_json(_verb(key_verbs, "list", _list_keys, "list the published signing keys"))
+    add_json(_verb(key_verbs, "list", _list_keys, "list the published signing keys"))
     rotate = _verb(key_verbs, "rotate", _rotate, "sign with a new key; NAS need not restart")
     which = rotate.add_mutually_exclusive_group()
     which.add_argument("--revoke", action="store_true", help="unpublish the old keys at once")
@@ -95,10 +96,6 @@ def _verb(
     parser = verbs.add_parser(name, help=summary, description=summary)
     parser.set_defaults(run=run)
     return parser
-
-
-def _add_json(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--json", action="store_true", help="print JSON")
 
 
 def _configure_serve(parser: argparse.ArgumentParser) -> None:

@@ -53,7 +53,7 @@ class Courier:
         if response.status_code == httpx.codes.UNAUTHORIZED:
             return (
                 f"HTTP 401: the agent needs portal_url {self._issuer}, expected_audience "
-                f"{agent.audience}, and this NAS's nas_jwks_url"
+                f"{agent.audience}, this NAS's nas_jwks_url, and a clock that agrees with NAS's"
             )
         return f"HTTP {response.status_code}"
 

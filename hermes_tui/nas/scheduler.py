@@ -59,7 +59,7 @@ class Scheduler:
                 except Failure as failure:
                     log.error("%s", failure)
                     self._wake_at = now + _PAUSE_AFTER_ERROR
-                await self._alarm.sleep_until(self._wake_at)
+                await self._alarm.sleep(self._wake_at - time.time())
 
     def _queue_due(self, tasks: asyncio.TaskGroup, now: float) -> None:
         for agent_id, schedule_id in timers.due_between(self._db, self._unread_from, now):

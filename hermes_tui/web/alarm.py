@@ -1,12 +1,11 @@
-"""Sleeps until a time on the wall clock, or until woken."""
+"""A server's sleep between two looks at the clock, which another task can end."""
 
 import asyncio
 import math
-import time
 from contextlib import suppress
 
-_LONGEST_SLEEP = 30.0
-"""asyncio's clock stands still while a machine is suspended, so look at the real one this often."""
+LONGEST_SLEEP = 30.0
+"""asyncio's clock misses a suspend and a clock that is set, so look at the real one this often."""
 
 
 class Alarm:
@@ -17,10 +16,12 @@ class Alarm:
         """End the current sleep, or the next one."""
         self._rung.set()
 
-    async def sleep_until(self, when: float) -> None:
-        while not self._rung.is_set() and (left := when - time.time()) > 0:
-            with suppress(TimeoutError):
-                async with asyncio.timeout(None if math.isinf(left) else min(left, _LONGEST_SLEEP)):
-                    await self._rung.wait()
+    async def sleep(self, seconds: float) -> None:
+        """It may end early, so work out what is left again. An endless one waits for `ring`."""
         await asyncio.sleep(0)
+        with suppress(TimeoutError):
+            async with asyncio.timeout(
+                None if seconds == math.inf else min(seconds, LONGEST_SLEEP)
+            ):
+                await self._rung.wait()
         self._rung.clear()

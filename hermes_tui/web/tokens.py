@@ -1,16 +1,16 @@
 """Checks JWTs against an issuer's public keys, which it caches."""
 
 import asyncio
-import ipaddress
-import json
 import logging
 import math
 import time
 from collections.abc import Callable
 from typing import Any
 
-import httpx
 import jwt
+
+from hermes_tui.web import jwks
+from hermes_tui.web.client import CallFailed
 
 ALGORITHMS = ("RS256", "RS384", "RS512", "ES256", "ES384")
 LEEWAY = 30
@@ -20,7 +20,6 @@ REFETCH_SECONDS = 5
 STALE_SECONDS = 3600
 """How long known keys stay trusted while their issuer cannot be reached."""
 _FETCH_SECONDS = 10
-_MAX_JWKS = 256 * 1024
 
 log = logging.getLogger(__name__)
 
@@ -34,7 +33,7 @@ class KeySet:
 
     def __init__(self, source: str, clock: Callable[[], float] = time.time) -> None:
         self._source = source
-        self._is_pem = "-----BEGIN" in source
+        self._is_pem = jwks.is_pem(source)
         self._clock = clock
         self._keys: dict[str, dict[str, Any]] = {}
         self._fetched_at = self._tried_at = -math.inf
@@ -75,50 +74,10 @@ class KeySet:
 
     async def _fetch(self) -> None:
         try:
-            async with asyncio.timeout(_FETCH_SECONDS):
-                self._keys = _signing_keys(await self._download())
+            self._keys = await jwks.fetch(self._source, _FETCH_SECONDS)
             self._fetched_at = self._clock()
-        except (httpx.HTTPError, httpx.InvalidURL, OSError, ValueError, RecursionError) as error:
-            reason = str(error) or type(error).__name__
-            log.warning("Cannot fetch the keys at %s: %s", self._source, reason)
-
-    async def _download(self) -> Any:
-        body = b""
-        url = httpx.URL(self._source)
-        local = is_loopback(url.host)
-        if url.scheme != "https" and not local:  # whoever could swap the keys could mint tokens
-            raise ValueError("use HTTPS, or a loopback address")
-        # Loading the certificate store takes tens of milliseconds.
-        client = await asyncio.to_thread(httpx.AsyncClient, timeout=None, trust_env=not local)
-        async with client, client.stream("GET", self._source) as response:
-            if not response.is_success:
-                raise ValueError(f"HTTP {response.status_code}")
-            async for chunk in response.aiter_bytes():
-                body += chunk
-                if len(body) > _MAX_JWKS:
-                    raise ValueError(f"over the limit of {_MAX_JWKS // 1024} KiB")
-        return json.loads(body)
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
-
-
-def _signing_keys(document: Any) -> dict[str, dict[str, Any]]:
-    entries = document.get("keys") if isinstance(document, dict) else None
-    if not isinstance(entries, list):
-        raise ValueError("not a JWKS")
-    return {
-        entry["kid"]: entry
-        for entry in entries
-        if isinstance(entry, dict)
-        and isinstance(entry.get("kid"), str)
-        and entry.get("kty") in ("RSA", "EC")
-        and entry.get("use", "sig") == "sig"
-    }
+        except CallFailed as error:
+            log.warning("Cannot fetch the keys: %s", error)
 
 
 async def verify(token: str, keys: KeySet, issuer: str, audience: str | None) -> dict[str, Any]:

@@ -18,8 +18,14 @@ def jobs(home):
 
 @pytest.fixture
 def agent(root, keep):
-    """Not started yet."""
-    return keep(Agent(root))
+    """Not started yet. It pauses less than a real one."""
+    agent = keep(Agent(root))
+    agent.prelude = """
+from hermes_tui.chronos import arming, fire_queue, serve
+arming._FIRST_WAIT = fire_queue._PROFILE_WAIT = 0.1
+serve._SETTLE_SECONDS = 0.3
+"""
+    return agent
 
 
 @pytest.fixture

@@ -4,7 +4,6 @@ import time
 
 import pytest
 
-from hermes_tui.model.cron.clock import read_instant, same_instant
 from hermes_tui.store import processes
 from hermes_tui.store.cron import slots
 from tests.support.chronos_rig import dying, iso, until
@@ -14,8 +13,7 @@ def is_settled(jobs, account):
     """The recurring job is armed for a time to come, and nothing else is armed."""
     job = jobs.get("a")
     to_come = job.next_run > time.time() and not job.claim
-    armed = account.armed()
-    return to_come and list(armed) == ["a"] and same_instant(read_instant(armed["a"]), job.next_run)
+    return to_come and account.armed() == {"a": job.next_run_at}
 
 
 def test_jobs_are_armed_fired_and_rearmed_until_they_end(agent, nas, jobs):
@@ -51,7 +49,7 @@ os.environ.update(LISTEN_PID=str(os.getpid()), LISTEN_FDS="1")
 at = sys.argv.index("--fd")
 del sys.argv[at : at + 2]
 """
-    agent.start("--exit-when-idle", 1, prelude=as_systemd)
+    agent.start("--exit-when-idle", 0.5, prelude=as_systemd)
     assert agent.wait() == 0
     assert jobs.runs("a") == 1
     assert is_settled(jobs, account)

@@ -5,8 +5,8 @@ import os
 import signal
 import time
 
-from hermes_tui.chronos import firing
 from hermes_tui.store import files, presence
+from hermes_tui.store.cron import tick_lock
 from tests.support.chronos_rig import Jobs, until
 
 
@@ -46,7 +46,7 @@ def test_a_restored_jobs_file_repeats_no_slot(jobs, cli):
 
 
 def test_a_tick_heeds_estop_the_tick_lock_and_a_gateway(jobs, root, cli, monkeypatch):
-    monkeypatch.setattr(firing, "_TICK_LOCK_SECONDS", 0)
+    monkeypatch.setattr(tick_lock, "WAIT", 0)
     jobs.add("a")
     (root / "ESTOP").touch()
     assert "ESTOP" in cli("cron", "tick").out

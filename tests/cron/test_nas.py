@@ -2,18 +2,20 @@
 
 import json
 import time
+from datetime import datetime
 from functools import partial
 
 import pytest
 
 from hermes_tui.chronos import client
 from hermes_tui.chronos import reconcile as module
-from hermes_tui.chronos.client import NasClient, NasError, Patience, check_keys, open_http
-from hermes_tui.chronos.overview import Overview, read_profiles
+from hermes_tui.chronos.client import NasClient, Patience, check_keys
+from hermes_tui.chronos.overview import Overview, look, read_profiles
 from hermes_tui.model.errors import Refused
 from hermes_tui.store.cron.chronos import read_chronos
 from hermes_tui.store.home import find_home
 from hermes_tui.store.settings import save_settings
+from hermes_tui.web.client import CallFailed, open_http
 from tests.support.cron_jobs import iso, once, record, snapshot, write_jobs
 from tests.support.faulty_nas import HANG, TOKEN, Fault, FaultyNas
 
@@ -205,7 +207,7 @@ async def test_the_token_is_read_for_each_call_and_never_refreshed(home, root, n
         (root / "shared" / "nous_auth.json").unlink()
         nas.configure(root, expires_at=iso(-120))
         before = snapshot(root)
-        with pytest.raises(NasError, match="expired 2m ago"):
+        with pytest.raises(CallFailed, match="expired 2m ago"):
             await one.armed()
     assert [call.token for call in nas.calls] == [TOKEN, "renewed", "fresher"]
     assert snapshot(root) == before
@@ -233,7 +235,7 @@ async def test_neither_a_redirect_nor_a_proxy_gets_the_token(home, nas, monkeypa
     ],
 )
 def test_no_client_is_made_for_an_unsafe_address(url):
-    with pytest.raises(NasError, match=r"use HTTPS|not a URL"):
+    with pytest.raises(CallFailed, match=r"use HTTPS|not a URL"):
         open_http(url)
 
 
@@ -248,7 +250,7 @@ async def test_each_token_goes_only_to_its_own_portal(home, nas):
         async with NasClient(home, read_chronos(home, "default")) as opened_before:
             await opened_before.armed()
             save_settings(home, "chronos", token="our-token", portal_url=ours.url)
-            with pytest.raises(NasError, match="settings changed"):
+            with pytest.raises(CallFailed, match="settings changed"):
                 await opened_before.armed()
         assert (await reconcile(home)).ok
         assert [[call.token for call in n.calls] for n in (nas, ours)] == [[TOKEN], ["our-token"]]
@@ -270,3 +272,36 @@ async def test_the_token_is_in_no_message_or_repr(home, root, nas):
     assert "expires in" in read_chronos(home, "default").token.describe(time.time())
     nas.configure(root, token="two\nlines")
     assert "lines" not in (await reconcile(home)).problems[0]
+
+
+@pytest.mark.parametrize(
+    ("armed", "in_sync"),
+    [
+        ("2099-01-01T10:00:00.600000+01:00", True),
+        ("2099-01-01T09:00:00Z", True),
+        ("2099-01-01T09:00:00.1Z", False),
+        ("2099-01-01T08:59:59.9Z", False),
+        ("2099-01-01T09:00:01Z", False),
+    ],
+)
+async def test_a_timer_is_in_sync_at_its_instant_or_its_second(home, root, nas, armed, in_sync):
+    write_jobs(root, record(next_run_at="2099-01-01T09:00:00.600000+00:00"))
+    nas.timers["a"] = armed
+    assert steps(await reconcile(home)) == ([] if in_sync else [("re-arm", "a")])
+
+
+async def test_a_time_without_an_offset_is_armed_as_host_time(home, root, nas):
+    write_jobs(root, record(next_run_at="2099-01-01T09:00:00"))
+    assert (await reconcile(home)).ok
+    assert nas.timers["a"] == datetime(2099, 1, 1, 9).astimezone().isoformat()
+
+
+def test_a_job_whose_fire_would_be_refused_is_not_said_to_fire(home, root, nas):
+    job = record()
+    write_jobs(root, job)
+    nas.timers["a"] = job["next_run_at"]
+    config = root / "config.yaml"
+    config.write_text(config.read_text().replace("agent:test", ""))
+    (row,) = look(home, time.time()).rows
+    assert (row.verdict.state, row.drift.state) == ("will never fire", "in sync")
+    assert "set expected_audience" in row.verdict.evidence

@@ -1,10 +1,11 @@
 """Reading schedules, saying them in words, and their times across clock changes."""
 
 import time
-from datetime import datetime
+from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 
 import pytest
+from croniter import croniter
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -115,6 +116,10 @@ def test_a_bad_schedule_is_refused_with_its_cause(typed, cause):
         (BERLIN, "0 9-9 * * *", "01-04T08:00+01:00", "01-04T09:00+01:00 01-05T09:00+01:00"),
         (BERLIN, "0 0 30 2 1", "01-04T08:00+01:00", "02-01T00:00+01:00 02-08T00:00+01:00"),
         (BERLIN, "0 22-2 * * *", "01-05T01:30+01:00", "01-05T02:00+01:00 01-05T22:00+01:00"),
+        (BERLIN, "0 9 * * MON-FRI", "01-08T08:00+01:00", "01-08T09:00+01:00 01-11T09:00+01:00"),
+        (BERLIN, "0 9 * * SAT-SUN", "01-09T10:00+01:00", "01-10T09:00+01:00 01-16T09:00+01:00"),
+        (BERLIN, "0 9 * * 7", "01-04T08:00+01:00", "01-10T09:00+01:00 01-17T09:00+01:00"),
+        (BERLIN, "@daily", "03-27T10:00+01:00", "03-28T00:00+01:00 03-29T00:00+02:00"),
         (BERLIN, "0 9 * * * 30", "01-04T08:00+01:00", "01-04T09:00:30+01:00"),
         (BERLIN, "every 2h", "03-28T01:00+01:00", "03-28T04:00+02:00 03-28T06:00+02:00"),
         (BERLIN, "every 10m", "10-31T02:55+02:00", "10-31T02:05+01:00"),
@@ -178,35 +183,24 @@ def test_the_next_time_is_where_a_clock_read_each_minute_finds_it(change, minute
     assert next_after(read_schedule(cron(f"{minute} {hour} * * *")), zone, after) == moment
 
 
+@given(
+    st.integers(0, 59),
+    st.integers(0, 23),
+    st.sampled_from(["* * *", "13 * 5", "L * *", "* * 5#2", "*/2 * 1", "29 2 *"]),
+    st.integers(0, 400 * 24).map(lambda hours: NOW + hours * 3600),
+)
+@settings(max_examples=200)
+def test_jobs_that_share_their_days_keep_their_own_times(minute, hour, days, after):
+    expr = f"{minute} {hour} {days}"
+    expected = croniter(expr, datetime.fromtimestamp(after, UTC)).get_next(float)
+    assert next_after(read_schedule(cron(expr)), Zone(UTC), after) == expected
+
+
 FIELD = st.sampled_from(["*", "*", "*", "1", "5", "*/3", "1-5", "2,4", "5-2", "3-3", "0", "7"])
 PIECE = FIELD | st.sampled_from(
     [
-        *[
-            "every",
-            "in",
-            "at",
-            "+",
-            "30",
-            "m",
-            "h",
-            "s",
-            "day",
-            "mon",
-            "FEB",
-            "L",
-            "#",
-            "9am",
-            "@daily",
-            "2030-01-01",
-            "T",
-            "09:00",
-            "Z",
-            "-",
-            "/",
-            ",",
-            "٣",
-            "²",
-        ],
+        *("every", "in", "at", "+", "30", "m", "h", "s", "day", "mon", "FEB", "L", "#", "9am"),
+        *("@daily", "2030-01-01", "T", "09:00", "Z", "-", "/", ",", "٣", "²"),
         " ",
     ]
 )

@@ -17,6 +17,7 @@ from hermes_tui.store.cron import edits, history, jobs
 from hermes_tui.store.cron.edits import Draft
 from hermes_tui.store.cron.jobs import Gone, change_job, read_jobs
 from hermes_tui.store.cron.zone import read_zone
+from hermes_tui.store.database import Database
 from hermes_tui.store.home import find_home
 from tests.support.cron_jobs import add_run, iso, once, record, stored, tick, write_jobs
 
@@ -271,3 +272,29 @@ def test_recent_runs_are_bounded_for_each_job(home, root):
         add_run(root, "busy", iso(-60 * minute), iso(1 - 60 * minute))
     recent = history.recent_runs(home, "default")
     assert {job: len(runs) for job, runs in recent.items()} == {"busy": history.RECENT, "rare": 1}
+
+
+@pytest.mark.parametrize(("column", "left"), [("job_id", ["b"]), ("owner", ["a", "b"])])
+def test_remove_deletes_notes_only_from_a_table_that_it_knows(home, root, column, left):
+    write_jobs(root, record("a"))
+    with Database(root / "cron" / "notepad.db", create=True) as db:
+        db.execute(f"CREATE TABLE cron_notepad ({column}, key, value, updated_at)")
+        db.execute(f"INSERT INTO cron_notepad ({column}) VALUES ('a'), ('b')")
+        edits.remove_job(home, seen(home))
+        assert [row[0] for row in db.rows("SELECT * FROM cron_notepad")] == left
+    assert stored(root) == []
+
+
+JSON = st.recursive(
+    st.none() | st.integers() | st.sampled_from(["", "\n    },\n    {\n"]),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from("ab"), inner),
+)
+RECORDS = st.lists(st.dictionaries(st.sampled_from("ab"), JSON, min_size=1) | JSON, max_size=4)
+
+
+@given(RECORDS, RECORDS)
+@settings(max_examples=150)
+def test_a_new_version_reads_as_it_would_alone(home, root, first, second):
+    for records in (first, first + second, second):
+        write_jobs(root, *records)
+        assert read_jobs(home, "default").records == records

@@ -260,3 +260,11 @@ def test_an_outside_edit_wakes_the_watcher(home, root):
         assert any(write_jobs(root, record()) and woken.wait(0.1) for _ in range(300))
     finally:
         watcher.stop()
+
+
+def test_an_interval_that_last_ran_under_a_wrong_clock_is_flagged_and_repaired(home, root):
+    year, now = 365 * 86400, time.time()
+    write_jobs(root, record(last_run_at=iso(year), next_run_at=iso(year + 3600)))
+    assert "cron repair a" in only(home).warnings[0]
+    assert edits.repair_job(home, only(home).job, now).next_run == pytest.approx(now + 3600, abs=1)
+    assert only(home).warnings == []

@@ -10,9 +10,11 @@ from contextlib import suppress
 import httpx
 import pytest
 
+from hermes_tui.chronos.hermes_runner import starts_side_by_side
 from hermes_tui.chronos.run_now import run_now
-from hermes_tui.model.cron.clock import read_instant, same_instant
-from hermes_tui.store.cron import slots
+from hermes_tui.store.cron import edits, slots
+from hermes_tui.store.cron.edits import Draft
+from tests.interop.test_dispatch import model
 from tests.support import chronos_rig
 from tests.support.chronos_rig import Agent, Jobs, Nas, dying, http, iso, until
 from tests.support.hermes import VERSIONS
@@ -72,10 +74,6 @@ def test_our_agent_has_hermes_run_each_slot_once(hermes, home, root, tmp_path, k
     jobs, work = Jobs(home), Jobs(home, "work")
     first = jobs.add("a", code="echo hello")
 
-    def is_armed(job):
-        armed = account.armed()
-        return list(armed) == [job.id] and same_instant(read_instant(armed[job.id]), job.next_run)
-
     env = hermes.env | {"HERMES_BIN": str(hermes.binary)}
     # It dies with Hermes started and no claim made yet.
     agent.start(env=env, prelude=dying("chronos.attempt:Attempt", "note_child", "after"))
@@ -85,7 +83,7 @@ def test_our_agent_has_hermes_run_each_slot_once(hermes, home, root, tmp_path, k
     assert jobs.finished("a").last_status == "ok"
     account.provision("a", first.next_run_at)
     until(lambda: not any(slots.unfinished(home, name) for name in ("default", "work")))
-    until(lambda: not work.get("once") and is_armed(jobs.get("a")))
+    until(lambda: not work.get("once") and account.armed() == {"a": jobs.get("a").next_run_at})
     assert agent.stop() == 0
     assert (jobs.runs("a"), work.runs("once")) == (1, 1)
     assert [row.status for row in jobs.ledger() + work.ledger()] == ["completed"] * 2
@@ -99,13 +97,11 @@ def test_each_hermes_runs_a_job_for_us(hermes_version, home, version, monkeypatc
     jobs = Jobs(home)
     jobs.add("once", once=True, code="echo hello")
     jobs.add("bad", due=3600, code="exit 7")
-    jobs.add("slow", code="sleep 1")
+    jobs.add("slow", code="sleep 0.3")
     assert cli("cron", "tick").status == 0
-    assert (jobs.runs("slow"), jobs.get("slow").completed, jobs.get("slow").last_error) == (
-        1,
-        1,
-        "",
-    )
+    slow = jobs.get("slow")
+    assert (jobs.runs("slow"), slow.completed, slow.last_error) == (1, 1, "")
+    assert starts_side_by_side(str(hermes.binary)) == (version >= "0.19")
     result = run_now(home, "default", "bad")
     assert (result.ok, "code 7" in result.error, "code 7" in result.output) == (False, True, True)
     assert (jobs.runs("once"), jobs.get("once"), jobs.runs("bad")) == (1, None, 1)
@@ -125,3 +121,20 @@ def test_hermes_reads_our_history_and_heeds_our_claims(hermes, home, root, keep)
     assert agent.stop() == 0
     assert (jobs.runs("a"), jobs.runs("once")) == (1, 1)
     assert "completed" in hermes.run("cron", "runs", "a").stdout
+
+
+def test_our_agent_has_hermes_run_a_prompt_job(hermes, home, root, tmp_path, keep):
+    agent = keep(Agent(root))
+    account = agent.join(keep(Nas(tmp_path / "nas")).start())
+    jobs, target = Jobs(home, "coder"), tmp_path / "digest.txt"
+    with model(hermes, tool=("write_file", {"path": str(target), "content": "news"})) as server:
+        job = edits.create_job(home, "coder", Draft("every 1h", "Write the digest"), time.time())
+        edits.make_due(home, job, time.time())
+        agent.start(env=hermes.env | {"HERMES_BIN": str(hermes.binary)})
+        done = jobs.finished(job.id)
+        until(lambda: account.armed() == {job.id: done.next_run_at})
+        assert agent.stop() == 0
+    assert (done.last_status, done.completed, target.read_text()) == ("ok", 1, "news"), agent.log
+    assert "Write the digest" in json.dumps([request["messages"] for request in server.requests])
+    [saved] = (jobs.folder / "cron" / "output" / job.id).iterdir()
+    assert "Goodbye." in saved.read_text() and f"{job.label}: ran." in agent.log

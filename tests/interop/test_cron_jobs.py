@@ -41,7 +41,7 @@ def test_we_write_the_records_that_hermes_writes(hermes, cli, root):
     assert [list(job.items()) for job in jobs[3:]] == [list(job.items()) for job in jobs[:3]]
 
 
-def test_hermes_finds_the_same_next_time_for_every_form_that_we_store(hermes, home, root):
+def test_hermes_finds_the_same_next_five_times_for_every_form_that_we_store(hermes, home, root):
     hermes.configure(ZONE)
     forms = [
         *("+90s", "in 30m", "every hour", "@daily", "@weekly", "weekdays at 9am"),
@@ -56,11 +56,14 @@ def test_hermes_finds_the_same_next_time_for_every_form_that_we_store(hermes, ho
         from cron.jobs import compute_next_run, list_jobs
         for job in list_jobs():
             since = None if job["schedule"]["kind"] == "once" else job["created_at"]
-            print(compute_next_run(job["schedule"], since))
+            times = [compute_next_run(job["schedule"], since)]
+            while since and len(times) < 5:
+                times.append(compute_next_run(job["schedule"], times[-1]))
+            print(*times)
         """
-    ).split()
-    for form, job, their_time in zip(forms, stored(root), theirs, strict=True):
-        assert instant(their_time) == pytest.approx(instant(job["next_run_at"]), abs=0.001), form
+    ).splitlines()
+    for form, row, times in zip(forms, look(home, time.time()).rows, theirs, strict=True):
+        assert row.next_times() == pytest.approx([*map(instant, times.split())], abs=0.001), form
 
 
 @pytest.mark.parametrize("version", VERSIONS)

@@ -8,7 +8,6 @@ import sys
 import threading
 import time
 from contextlib import ExitStack, closing
-from datetime import UTC, datetime
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import NamedTuple
@@ -25,6 +24,7 @@ from hermes_tui.store.home import find_home
 from hermes_tui.store.nas import agents, timers
 from hermes_tui.store.nas.database import open_nas
 from hermes_tui.store.settings import save_settings
+from tests.support.cron_jobs import iso
 
 http = httpx.Client(trust_env=False, timeout=60, headers={"Connection": "close"})
 
@@ -43,10 +43,6 @@ def until(condition, seconds=60):
         assert time.monotonic() < deadline, "waited in vain"
         time.sleep(0.02)
     return found
-
-
-def iso(from_now=0.0):
-    return datetime.fromtimestamp(time.time() + from_now, UTC).isoformat()
 
 
 def dying(module, function, when):
@@ -79,10 +75,13 @@ class Server:
         self.url = f"http://127.0.0.1:{self.socket.getsockname()[1]}"
         self.log_path = self.root.parent / f"server-{self.socket.getsockname()[1]}.log"
         self.process = None
+        self.prelude = ""
+        """Runs at every start."""
 
     def start(self, *words, env=None, prelude="", wait=True):
         """`prelude` is Python code that runs in the server's process first."""
-        code = f"{prelude}\nfrom hermes_tui.cli.main import main\nraise SystemExit(main())"
+        run = "from hermes_tui.cli.main import main\nraise SystemExit(main())"
+        code = f"{self.prelude}\n{prelude}\n{run}"
         fd = self.socket.fileno()
         words = ["--home", self.root, *self.words, "--fd", fd, *words]
         with open(self.log_path, "a") as log:

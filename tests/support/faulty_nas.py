@@ -32,7 +32,7 @@ HANG = Fault(None)
 class FaultyNas:
     """Keeps one agent's timers in `timers`, as `{job_id: fire_at}`. Use it with `with`."""
 
-    def __init__(self, delay=0.0):
+    def __init__(self, delay=0.0, tls=None):
         self.delay = delay
         self.timers = {}
         self.calls = []
@@ -44,7 +44,9 @@ class FaultyNas:
         self._closing = threading.Event()
         self._server = _Server(("127.0.0.1", 0), _Handler)
         self._server.nas = self
-        self.url = f"http://127.0.0.1:{self._server.server_port}"
+        if tls:
+            self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self._server.server_port}"
 
     def __enter__(self):
         threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
@@ -98,7 +100,7 @@ class FaultyNas:
             self.timers.pop(call.body["job_id"], None)
             return {"ok": True}
         if call.verb == "jwks":
-            return {"keys": [{"kid": "one"}]}
+            return {"keys": [{"kid": "one", "kty": "EC"}]}
         return {
             "armed": [
                 {"job_id": job_id, "fire_at": fire_at, "schedule_id": f"s-{job_id}"}

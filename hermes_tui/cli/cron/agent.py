@@ -3,6 +3,8 @@
 import argparse
 
 from hermes_tui.cli import serving
+from hermes_tui.cli.cron.reading import named_profile
+from hermes_tui.cli.cron.timers import exit_status, tell_nas
 from hermes_tui.cli.output import say, warn
 from hermes_tui.model import text
 from hermes_tui.model.errors import Failure, Refused
@@ -52,6 +54,7 @@ def _tick(home: Home, args: argparse.Namespace) -> int:
 
     from hermes_tui.chronos.timer import tick
 
+    serving.log_to_stderr()
     status, outcomes = 0, []
     usual = signal.signal(signal.SIGTERM, signal.default_int_handler)  # the runs end with us
     try:
@@ -70,16 +73,5 @@ def _tick(home: Home, args: argparse.Namespace) -> int:
     if not outcomes:
         say("Nothing is due.")
     elif not all(isinstance(outcome, Failure) for outcome in outcomes):
-        status = max(status, _rearm(home))
+        status = max(status, exit_status(tell_nas(home, named_profile(home, args))))
     return status
-
-
-def _rearm(home: Home) -> int:
-    import asyncio
-
-    from hermes_tui.chronos.reconcile import reconcile
-
-    report = asyncio.run(reconcile(home))
-    for problem in [*report.problems, *(f"{o.step.job_id}: {o.error}" for o in report.failures)]:
-        warn(f"NAS was not updated: {problem}")
-    return int(not report.ok)

@@ -3,14 +3,15 @@
 import argparse
 import time
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from hermes_tui.chronos.findings import remarks
 from hermes_tui.chronos.overview import Overview, Row, read_profiles
 from hermes_tui.cli.cron import shapes
-from hermes_tui.cli.cron.reading import add_job, add_json, say_fields
-from hermes_tui.cli.cron.timers import tell_nas
+from hermes_tui.cli.cron.reading import add_job, say_fields
+from hermes_tui.cli.cron.timers import exit_status, tell_nas
+from hermes_tui.cli.kanban.options import add_json
 from hermes_tui.cli.output import say, say_json
+from hermes_tui.cli.serving import log_to_stderr
 from hermes_tui.model import text
 from hermes_tui.model.cron.job import Job
 from hermes_tui.model.errors import Refused
@@ -19,9 +20,6 @@ from hermes_tui.store.cron.edits import Draft
 from hermes_tui.store.cron.jobs import read_jobs
 from hermes_tui.store.cron.zone import read_zone
 from hermes_tui.store.home import Home
-
-if TYPE_CHECKING:
-    from hermes_tui.chronos.reconcile import Report
 
 _SCHEDULE = "such as '30m', 'every 2h', 'weekdays at 9:00', '0 9 * * *' or '2030-01-31 09:00'"
 
@@ -130,7 +128,7 @@ def _remove(home: Home, job: Job, args: argparse.Namespace) -> int:
         say_json({**job.raw, "profile": job.profile})
     else:
         _headline("Removed", job)
-    return _status(tell_nas(home, job.profile, job.id))
+    return exit_status(tell_nas(home, job.profile, job.id))
 
 
 def _run(home: Home, job: Job, args: argparse.Namespace) -> int:
@@ -138,6 +136,7 @@ def _run(home: Home, job: Job, args: argparse.Namespace) -> int:
         return _finish(home, args, "Queued", edits.make_due(home, job, time.time()))
     from hermes_tui.chronos.run_now import run_now
 
+    log_to_stderr()
     result = run_now(home, job.profile, job.id)
     if args.json:
         say_json({"id": job.id, "name": job.name, "profile": job.profile, **result._asdict()})
@@ -154,11 +153,7 @@ def _run(home: Home, job: Job, args: argparse.Namespace) -> int:
         )
         if result.output:
             say(f"\n{result.output.rstrip()}")
-    return _status(tell_nas(home, job.profile, job.id)) or Refused.exit_status * (not result.ok)
-
-
-def _status(report: "Report | None") -> int:
-    return Refused.exit_status if report and not report.ok else 0
+    return exit_status(tell_nas(home, job.profile, job.id)) or Refused.exit_status * (not result.ok)
 
 
 def _headline(done: str, job: Job) -> None:
@@ -184,4 +179,4 @@ def _finish(home: Home, args: argparse.Namespace, done: str, job: Job) -> int:
                 *(("Warning", note) for note in row.section.profile.notes),
             ]
         )
-    return _status(report)
+    return exit_status(report)

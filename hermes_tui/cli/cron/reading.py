@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from hermes_tui.chronos.findings import key_check, orphan_findings, profile_findings, remarks
 from hermes_tui.chronos.overview import Overview, Row, Section, look
 from hermes_tui.cli.cron import shapes
+from hermes_tui.cli.kanban.options import add_json
 from hermes_tui.cli.output import say, say_json, say_table, warn
 from hermes_tui.model import text
 from hermes_tui.model.cron import verdict
@@ -21,10 +22,6 @@ from hermes_tui.store.home import DEFAULT, Home
 
 MAX_RUNS = 500
 _RUN_COLUMNS = ("Status", "Took", "Source", "Error")
-
-
-def add_json(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--json", action="store_true", help="print JSON")
 
 
 def add_job(parser: argparse.ArgumentParser) -> None:

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 
 from hermes_tui.chronos.overview import look
 from hermes_tui.cli.cron import shapes
-from hermes_tui.cli.cron.reading import add_json, named_profile, tell_unreadable
+from hermes_tui.cli.cron.reading import named_profile, tell_unreadable
+from hermes_tui.cli.kanban.options import add_json
 from hermes_tui.cli.output import say, say_json, say_table, warn
 from hermes_tui.model import text
 from hermes_tui.model.cron import drift
@@ -113,10 +114,11 @@ def _run(home: Home, profile: str | None, dry_run: bool = False) -> "Report":
     return asyncio.run(reconcile(home, profile, dry_run=dry_run, progress=progress))
 
 
-def tell_nas(home: Home, profile: str, job_id: str) -> "Report | None":
+def tell_nas(home: Home, profile: str | None, job_id: str = "") -> "Report | None":
     """Reconcile after a change to a job, and say what failed. None if NAS is not in use."""
     with suppress(Failure):  # the reconcile reports it
-        if not read_chronos(home, profile).active:
+        names = [profile] if profile else home.profiles()
+        if not any(read_chronos(home, name).active for name in names):
             return None
     report = _run(home, profile)
     failures = sorted(report.failures, key=lambda outcome: outcome.step.job_id != job_id)
@@ -128,3 +130,7 @@ def tell_nas(home: Home, profile: str, job_id: str) -> "Report | None":
     if not report.ok:
         warn("hermes-tui: The change is saved; run `hermes-tui cron reconcile` to tell NAS again.")
     return report
+
+
+def exit_status(report: "Report | None") -> int:
+    return Refused.exit_status if report and not report.ok else 0

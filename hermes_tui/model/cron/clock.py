@@ -1,6 +1,6 @@
 """Instants as cron files hold them (ISO text), and the zone that schedules are read in."""
 
-from datetime import datetime, tzinfo
+from datetime import UTC, datetime, tzinfo
 from typing import NamedTuple
 
 _LAST_INSTANT = 253_000_000_000  # a little before the year 9999 ends, in any zone
@@ -14,7 +14,7 @@ class Zone(NamedTuple):
     """Why this may not be the zone that the person meant."""
 
     def at(self, instant: float) -> datetime:
-        return datetime.fromtimestamp(instant, self.tz).astimezone(self.tz)
+        return datetime.fromtimestamp(instant, UTC).astimezone(self.tz)
 
     def stamp(self, instant: float) -> str:
         """The instant as Hermes stores it."""
@@ -39,6 +39,5 @@ def read_instant(text: object) -> float | None:
     return instant if 0 <= instant < _LAST_INSTANT else None
 
 
-def same_instant(one: float, other: float) -> bool:
-    """NAS keeps whole seconds, while stored times often have microseconds."""
+def within_a_second(one: float, other: float) -> bool:
     return abs(one - other) < 1

@@ -3,7 +3,6 @@
 from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
-from hermes_tui.model.cron.clock import same_instant
 from hermes_tui.model.cron.job import Job
 
 IN_SYNC, MISSING, WRONG_TIME = "in sync", "missing", "wrong time"
@@ -70,7 +69,7 @@ def drift_of(job: Job, timer: Timer | None, now: float) -> Drift:
         return Drift(ORPHAN, timer, "NAS still has a timer for it.")
     if timer is None:
         return Drift(MISSING, None, "NAS has no timer for it.")
-    if same_instant(timer.instant, job.next_run or 0):
+    if timer.instant in (job.next_run, int(job.next_run or 0)):  # NAS may keep whole seconds
         return Drift(IN_SYNC, timer)
     return Drift(WRONG_TIME, timer, f"NAS has it armed for {timer.fire_at}.")
 

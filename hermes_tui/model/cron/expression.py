@@ -7,7 +7,7 @@ hour follows the clock as it is.
 
 import re
 from copy import copy
-from datetime import datetime, timedelta, tzinfo
+from datetime import datetime, time, timedelta, tzinfo
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
@@ -31,6 +31,7 @@ NICKNAMES = {
 MINUTE, HOUR, DAY, MONTH, WEEKDAY, SECOND, YEAR = range(7)
 ONE_VALUE_RANGE = re.compile(r"\b0*(\d+)-0*\1\b(/\d+)?")
 """Such as `9-9`, which croniter takes for the whole cycle."""
+_ONCE_A_DAY = re.compile(r"([0-5]?[0-9]) ([01]?[0-9]|2[0-3])((?: \S+){3})")
 _CACHED = 16_384
 
 
@@ -68,7 +69,16 @@ def checked(expression: str) -> str:
 
 
 def is_valid(expression: str) -> bool:
-    return _parsed(expression) is not None
+    return _parsed(_at_midnight(expression)[0]) is not None
+
+
+@lru_cache(maxsize=_CACHED)
+def _at_midnight(expression: str) -> tuple[str, timedelta | None]:
+    """`30 9 * * 1` as `0 0 * * 1` and 9:30, so that jobs on the same days share croniter's work."""
+    found = _ONCE_A_DAY.fullmatch(expression)
+    if not found:
+        return expression, None
+    return f"0 0{found[3]}", timedelta(hours=int(found[2]), minutes=int(found[1]))
 
 
 def values(expression: str) -> list[list[int | str]]:
@@ -95,28 +105,32 @@ def next_match(expression: str, tz: tzinfo | None, after: float) -> float | None
 
 @lru_cache(maxsize=_CACHED)
 def _next_match(expression: str, tz: tzinfo | None, after: int) -> float | None:
-    parsed = _parsed(expression)
+    parsed = _parsed(_at_midnight(expression)[0])
     if parsed is None:
         return None
-    matches = copy(parsed)  # it keeps a position, and threads share the cached one
     follows_clock = any(field.startswith("*") for field in parsed.expressions[:DAY])
     start = datetime.fromtimestamp(after, tz).replace(tzinfo=None, fold=0)
     try:
-        found = _first_from(matches, start, tz, after, follows_clock)
+        found = _first_from(expression, start, tz, after, follows_clock)
         first, second = _passes(start, tz)
         if follows_clock and after < second:  # the clock is about to go back over this time
             again = start - timedelta(seconds=second - first)
-            found = min(found, _first_from(matches, again, tz, after, follows_clock))
+            found = min(found, _first_from(expression, again, tz, after, follows_clock))
     except (ValueError, OverflowError):
         return None
     return found
 
 
 def _first_from(
-    matches: "croniter", wall: datetime, tz: tzinfo | None, after: int, follows_clock: bool
+    expression: str, wall: datetime, tz: tzinfo | None, after: int, follows_clock: bool
 ) -> float:
+    days, time_of_day = _at_midnight(expression)
     while True:
-        wall = matches.get_next(datetime, wall)
+        if time_of_day is None:
+            wall = _wall_after(expression, wall)
+        else:
+            midnight = datetime.combine(wall - time_of_day, time.min)
+            wall = _wall_after(days, midnight) + time_of_day
         first, second = _passes(wall, tz)
         if first > second:  # the clock skips this time
             instants = [] if follows_clock else [_end_of_gap(int(second), int(first), tz)]
@@ -125,6 +139,13 @@ def _first_from(
         for instant in instants:
             if instant > after:
                 return instant
+
+
+@lru_cache(maxsize=_CACHED)
+def _wall_after(expression: str, wall: datetime) -> datetime:
+    matches = copy(_parsed(expression))  # it keeps a position, and threads share the cached one
+    assert matches is not None
+    return matches.get_next(datetime, wall)
 
 
 def _passes(wall: datetime, tz: tzinfo | None) -> tuple[float, float]:

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from itertools import islice, takewhile
 
-from hermes_tui.model.cron.clock import Zone, same_instant
+from hermes_tui.model.cron.clock import Zone
 from hermes_tui.model.cron.job import Job
-from hermes_tui.model.cron.schedule import CRON, Schedule, next_after
+from hermes_tui.model.cron.schedule import CRON, GRACE, Schedule, next_after
 
 _LARGEST_CLOCK_CHANGE = 2 * 3600
 _LAST_SHOWN = 32_503_680_000  # the year 3000
@@ -66,14 +66,17 @@ def intended_time(job: Job, zone: Zone, now: float) -> float | None:
         return None
     if stored is None:
         return next_after(schedule, zone, now)
+    if schedule.kind != CRON and (job.last_run or 0) > now + GRACE:  # the clock was set back
+        soonest = next_after(schedule, zone, now)
+        return soonest if soonest and stored > soonest else None
     by_hand = stored % 1 or job.raw.get("manual_run_at") == job.next_run_at
     put_off = job.raw.get("quota_hold_until") or job.raw.get("unreachable_retry")
     if schedule.kind != CRON or by_hand or put_off:
         return None
     coming = next_after(schedule, zone, min(now, stored - 1))
-    if coming is None or same_instant(coming, stored):
+    if coming is None or coming == stored:
         return None
     # A time stored an hour late is still to come when the true one has passed: keep that run.
     settled = job.last_run or job.created or now
     kept = next_after(schedule, zone, max(settled, stored - _LARGEST_CLOCK_CHANGE))
-    return coming if kept is None or same_instant(kept, stored) else min(coming, kept)
+    return coming if kept is None or kept == stored else min(coming, kept)

@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from hermes_tui.model.cron.clock import Zone, read_instant, same_instant
+from hermes_tui.model.cron.clock import Zone, read_instant, within_a_second
 from hermes_tui.model.cron.job import CLAIM_SECONDS, Job
 from hermes_tui.model.cron.schedule import Schedule, next_after
 
@@ -53,7 +53,7 @@ def marked(
         return record | _counted(job, 0) if job.used_up else record
     record = _after_counting(job, record, zone, now)
     flawless = result.ok and not result.delivery_error
-    goes = job.times and record["state"] == "completed" and not _is_newer(job)
+    goes = job.times and record["state"] == "completed" and not job.newer  # newer Hermes keeps it
     return None if goes and flawless else record
 
 
@@ -89,7 +89,7 @@ def _with_result(job: Job, result: RunResult, zone: Zone, now: float) -> dict[st
         "last_error": result.error or None,
         "last_delivery_error": result.delivery_error or None,
     }
-    if not _is_newer(job):
+    if not job.newer:
         return record
     spent = ["pending_slot", "manual_run_at", "manual_run_prompt", "unreachable_retry"]
     spent += ["quota_hold_until", "quota_hold_cron_expr"]
@@ -111,14 +111,9 @@ def _after_counting(job: Job, record: dict[str, Any], zone: Zone, now: float) ->
     record = moved_on(job._replace(raw=record), zone, now)
     # After a short run, the time that the claim set stands: NAS may hold it already.
     new, old = read_instant(record["next_run_at"]), job.next_run
-    if new and old and old > now and same_instant(new, old):
+    if new and old and old > now and within_a_second(new, old):
         record["next_run_at"] = job.next_run_at
     return record
-
-
-def _is_newer(job: Job) -> bool:
-    """Whether a Hermes after 0.19 wrote the job. Those keep a job that has had its last run."""
-    return "failure_streak" in job.raw
 
 
 def _next_run_at(schedule: Schedule, zone: Zone, now: float) -> str | None:

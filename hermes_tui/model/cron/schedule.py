@@ -55,7 +55,7 @@ def read_schedule(stored: object) -> Schedule:
             return Schedule(CRON, display or expr, expr=expr)
     elif kind == INTERVAL:
         minutes = stored.get("minutes")
-        if isinstance(minutes, int | float) and 0 < minutes <= _MAX_SECONDS / 60:
+        if isinstance(minutes, int | float) and 1 <= minutes * 60 <= _MAX_SECONDS:
             return Schedule(INTERVAL, display or f"every {minutes}m", minutes)
     elif kind == ONCE and read_instant(stored.get("run_at")) is not None:
         return Schedule(ONCE, display or f"once at {stored['run_at']}", run_at=stored["run_at"])

@@ -56,24 +56,26 @@ def judge(
         return _without_time(job, here, now)
     source, due = here.trigger, job.next_run
     timer = nas.timer if nas else None
-    if source.name == trigger.NAS and here.ticking and not (nas and nas.state == drift.IN_SYNC):
+    armed = nas and nas.state == drift.IN_SYNC and source.state != trigger.DOWN
+    if source.name == trigger.NAS and here.ticking and not armed:
         source = Trigger(trigger.TICKER, trigger.UP, f"{trigger.TICKER} is running too.")
     evidence = source.evidence
-    if source.name == trigger.NAS and timer:
+    by_nas = source.name == trigger.NAS and source.state != trigger.DOWN
+    if by_nas and timer:
         evidence = f"NAS has it armed for {here.zone.show(timer.instant)}."
-    elif source.name == trigger.NAS and nas and nas.state == drift.MISSING:
+    elif by_nas and nas and nas.state == drift.MISSING:
         evidence = "NAS has no timer for it; run `hermes-tui cron reconcile`."
         if now < due:
             return Verdict(NEVER, evidence, due)
-    elif source.name == trigger.NAS and nas:
+    elif by_nas and nas:
         evidence = nas.reason or evidence
-    by_timer = timer.instant if timer and source.name == trigger.NAS else due
+    by_timer = timer.instant if timer and by_nas else due
     if now - min(due, by_timer) > (0 if source.state == trigger.DOWN else GRACE):
         due = due if due < now else by_timer
         return Verdict(OVERDUE, f"Missed by {span(now - due, 2)}. {evidence}", due, source.name)
     if source.state == trigger.DOWN:
         return Verdict(NEVER, evidence, due)
-    if source.state == trigger.UNKNOWN or (source.name == trigger.NAS and not timer):
+    if source.state == trigger.UNKNOWN or (by_nas and not timer):
         return Verdict(UNKNOWN, evidence, due)
     return Verdict(WILL_FIRE, evidence, by_timer, source.name)
 

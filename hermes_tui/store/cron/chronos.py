@@ -71,6 +71,13 @@ class Chronos(NamedTuple):
         return self.chosen and not self.problem
 
     @property
+    def refusal(self) -> str:
+        """Why no fire could be verified, or nothing."""
+        unset = [key for key in ("expected_audience", "nas_jwks_url") if not getattr(self, key)]
+        keys = " and ".join(unset)
+        return keys and f"Every fire is refused until you set {keys} in the Chronos settings."
+
+    @property
     def portal(self) -> str:
         return self.portal_url.rstrip("/")
 

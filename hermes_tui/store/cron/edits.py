@@ -171,9 +171,14 @@ def remove_job(home: Home, seen: Job) -> None:
     _compare_and_change(home, seen, lambda job: None)
     if folder := output_dir(home, seen.profile, seen.id):
         shutil.rmtree(folder, ignore_errors=True)
-    notepad = cron_dir(home, seen.profile) / "notepad.db"
-    with suppress(Failure), Database(notepad, write=True, wait=2) as db:  # only newer Hermes has it
-        db.execute("DELETE FROM cron_notepad WHERE job_id = ?", (seen.id,))
+    _remove_notes(cron_dir(home, seen.profile) / "notepad.db", seen.id)
+
+
+def _remove_notes(path: Path, job_id: str) -> None:
+    """Only newer Hermes has this file. Notes in a shape that we do not know are left in it."""
+    with suppress(Failure), Database(path, write=True, wait=2) as db:
+        if any(column[1] == "job_id" for column in db.rows("PRAGMA table_info(cron_notepad)")):
+            db.execute("DELETE FROM cron_notepad WHERE job_id = ?", (job_id,))
 
 
 def _swap(home: Home, seen: Job, change: Callable[[Job], Record]) -> Job:

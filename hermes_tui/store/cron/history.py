@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hermes_tui.model.cron.clock import Zone
-from hermes_tui.model.cron.job import Job
+from hermes_tui.model.cron.job import Claim, Job
 from hermes_tui.model.cron.run import Run
 from hermes_tui.model.errors import Broken
 from hermes_tui.store import files, processes, records
@@ -79,9 +79,14 @@ def running_since(job: Job, runs: Sequence[Run], now: float) -> float | None:
             return run.began or now
     if job.claim is None or not job.claimed(now):
         return None
-    pid = job.claim.by.split(":")[1] if processes.is_local(job.claim.by) else ""
-    died = pid.isdecimal() and len(pid) < 11 and not processes.alive(int(pid))
-    return None if died else job.claim.at
+    pid = local_pid(job.claim)
+    return job.claim.at if pid is None or processes.alive(pid) else None
+
+
+def local_pid(claim: Claim) -> int | None:
+    """The process that made a claim, if it did so on this host."""
+    pid = claim.by.split(":")[1] if processes.is_local(claim.by) else ""
+    return int(pid) if pid.isdecimal() and len(pid) < 11 else None
 
 
 def read_history(home: Home, profile: str, job_id: str, zone: Zone, limit: int = 50) -> list[Entry]:

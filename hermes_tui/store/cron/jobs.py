@@ -1,6 +1,5 @@
 """A profile's `jobs.json`: reading it, and changing one job under Hermes's lock."""
 
-import json
 import os
 import time
 from collections.abc import Callable, Mapping
@@ -12,6 +11,7 @@ from hermes_tui.model.cron.clock import Zone
 from hermes_tui.model.cron.job import Job, read_job
 from hermes_tui.model.errors import Broken, Busy, Conflict
 from hermes_tui.store import files
+from hermes_tui.store.cron.document import NO_JOBS, parse
 from hermes_tui.store.cron.paths import jobs_path
 from hermes_tui.store.home import Home
 
@@ -30,25 +30,29 @@ class Gone(Conflict):
 class JobsFile:
     """One version of the file. Records become jobs when they are asked for."""
 
-    def __init__(self, path: Path, profile: str, text: str | None, known: dict[str, Job]) -> None:
+    def __init__(self, path: Path, profile: str, text: str | None, last: "JobsFile | None") -> None:
         self.profile = profile
         self.text = text
-        self.document = {"jobs": []} if text is None else _parse(path, text)
-        self.records: list[Any] = self.document["jobs"]
+        self.document = NO_JOBS
+        if text is not None:
+            self.document = parse(path, text, last.document if last else NO_JOBS)
+        self.records = self.document.records
         self.places: dict[str, int] = {}
         """Where each id is first found, which is the record that Hermes changes."""
         for place, record in enumerate(self.records):
             if isinstance(record, dict) and isinstance(record.get("id"), str) and record["id"]:
                 self.places.setdefault(record["id"], place)
-        self.known = {job_id: job for job_id, job in known.items() if job_id in self.places}
+        self._known: dict[str, Job] = dict(last._known) if last else {}
+        for gone in self._known.keys() - self.places.keys():
+            del self._known[gone]
 
     def get(self, job_id: str) -> Job | None:
         """The same object as in the last version, if the record has not changed."""
         if job_id not in self.places:
             return None
-        record, job = self.records[self.places[job_id]], self.known.get(job_id)
-        if job is None or job.raw != record:
-            job = self.known[job_id] = read_job(self.profile, record)
+        record, job = self.records[self.places[job_id]], self._known.get(job_id)
+        if job is None or (job.raw is not record and job.raw != record):
+            job = self._known[job_id] = read_job(self.profile, record)
         return job
 
     @cached_property
@@ -87,34 +91,13 @@ def _read_afresh(path: Path, profile: str) -> JobsFile:
         raise Broken(f"{lost} links to {os.readlink(lost)}, which is not there; restore it.")
     last = _last_read.get(path, (None, None))[1]
     if last is None or last.text != text:
-        last = JobsFile(path, profile, text, dict(last.known) if last else {})
+        last = JobsFile(path, profile, text, last)
     _last_read[path] = mark, last
     return last
 
 
 def _dangles(path: Path) -> bool:
     return os.path.islink(path) and not os.path.exists(path)
-
-
-def _parse(path: Path, text: str) -> dict[str, Any]:
-    way_out = "repair it or restore it from a backup"
-    if not text or text.isspace():
-        raise Broken(f"{path} is empty; restore it from a backup, or delete it to start anew.")
-    try:
-        document = json.loads(text, strict=False)
-    except json.JSONDecodeError as error:
-        where = f"line {error.lineno}, column {error.colno}"
-        cause = error.msg.removesuffix(" at").removesuffix(" starting")
-        raise Broken(f"{path} is not valid JSON at {where} ({cause}); {way_out}.") from None
-    except (ValueError, RecursionError):
-        raise Broken(f"{path} holds a value too long or too deep to read; {way_out}.") from None
-    if isinstance(document, list):
-        return {"jobs": document}
-    if isinstance(document, dict) and document.keys() <= {"updated_at"}:
-        return {"jobs": [], **document}
-    if not isinstance(document, dict) or not isinstance(document.get("jobs"), list):
-        raise Broken(f'{path} does not hold {{"jobs": [...]}}; {way_out}.')
-    return document
 
 
 def change_job(
@@ -161,31 +144,10 @@ def _write(
             new = [] if record is None else [dict(record)]
             if new == file.records[place : place + 1]:
                 return record
-            data = _rendered(file, place, new).encode()
+            data = file.document.replacing(place, new, Zone().stamp(time.time())).encode()
             if len(data) > MAX_BYTES:
                 raise Broken(f"{path} would pass the limit of {MAX_BYTES // files.MIB} MiB.")
             if files.fingerprint(path) == mark:
                 files.replace(path, data)
                 return record
     raise Busy(f"Another program keeps rewriting {path} without its lock; try again.")
-
-
-def _rendered(file: JobsFile, place: int, new: list[dict[str, Any]]) -> str:
-    """The file with `new` in the place of one record, laid out as Hermes lays it out."""
-    now = Zone().stamp(time.time())
-    records = file.records
-    if file.text and list(file.document) == ["jobs", "updated_at"] and len(records) > 1:
-        # Indented JSON is written by slow Python code, and others wait for the lock meanwhile.
-        # So only the record is written anew, with a neighbour that settles the commas.
-        before, after = records[max(place - 1, 0) : place], records[place + 1 : place + 2]
-        old = _laid_out([*before, *records[place : place + 1], *after])
-        body, found, _ = file.text.rpartition('\n  ],\n  "updated_at": ')
-        if found and body.count(old) == 1 and all(isinstance(r, dict) for r in before + after):
-            body = body.replace(old, _laid_out([*before, *new, *after]))
-            return f'{body}{found}"{now}"\n}}'
-    jobs = [*records[:place], *new, *records[place + 1 :]]
-    return json.dumps({**file.document, "jobs": jobs, "updated_at": now}, indent=2)
-
-
-def _laid_out(records: list[Any]) -> str:
-    return json.dumps(records, indent=2)[1:-2].replace("\n", "\n  ")

@@ -74,6 +74,7 @@ def _create(path: Path) -> None:
         if not path.exists():
             # SQLite gives its side files the mode of this one.
             os.close(os.open(path, os.O_WRONLY | os.O_CREAT, 0o600))
+            files.adopt(path)
         with Database(path, write=True) as db:
             if not db.value("SELECT count(*) FROM sqlite_master"):
                 db.value("PRAGMA journal_mode = WAL")
