@@ -200,7 +200,10 @@ def _turns(board: Board, tasks: Sequence[Task], rules: Rules, full: bool) -> dic
 @lru_cache(maxsize=1)
 def _long_queue(board: Board, rules: Rules, elsewhere: int, _state: object) -> dict[str, Turn]:
     """Every task's turn. No index has the queue's order, so a moving cursor shares one sort."""
-    waiting = queue.forecast(board, rules, elsewhere).queue
+    if queue.holds_at_most(board, ("todo", "blocked"), _EXACT_PLACES):
+        waiting = queue.forecast(board, rules, elsewhere).queue
+    else:  # too many to search for the few that the next sweep may add
+        waiting = queue.read_queue(board, rules, elsewhere)
     return places_in(waiting, set(waiting.task_ids), rules)
 
 
