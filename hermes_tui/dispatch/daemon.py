@@ -25,7 +25,7 @@ from hermes_tui.store.watch import Targets, Watcher
 
 log = logging.getLogger(__name__)
 
-_STEP_MS = 12
+_STEP_MS = 15
 _QUIET = 3.0
 """The longest sleep. It finds what sends no file event, such as the death of a gateway."""
 _SURVEY_PAUSE = 0.1
