@@ -20,12 +20,11 @@ SAMPLE = story.load()
 
 @pytest.fixture(autouse=True)
 def sample(home):
-    history.write(home, SAMPLE, time.time() - 3600)
+    history.write(home, SAMPLE, time.time())
 
 
 def opened(home, slug=story.BOARD):
-    """An hour behind, so that no swarm has only just finished."""
-    return Board(home, slug, write=True, clock=lambda: time.time() - 3600)
+    return Board(home, slug, write=True)
 
 
 def having(board, status):
@@ -74,7 +73,8 @@ def test_what_the_person_creates_is_worked(home):
     assert found.blackboard.entries.keys() >= {*swarm.worker_ids, "outcome"}
 
 
-def test_it_keeps_moving_without_growing(home):
+def test_it_keeps_moving_without_growing(home, monkeypatch):
+    monkeypatch.setattr(director, "_SWARM_REST", 0)
     sizes = []
     with opened(home) as board:
         work(board)
