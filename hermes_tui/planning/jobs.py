@@ -37,8 +37,7 @@ You write work orders. Rewrite the request that follows as one work order.
 
 {_SPEC}
 
-Answer with JSON alone, in this form:
-{{"title": "...", "body": "## Outcome\\n...\\n\\n## Steps\\n- ...\\n\\n## Done when\\n- ..."}}""",
+Answer with one JSON object alone. It has two keys, "title" and "body", and each holds a string.""",
 )
 DECOMPOSE = Job(
     "decompose",

@@ -4,6 +4,7 @@ import json
 import re
 from typing import Any
 
+from hermes_tui.model import text
 from hermes_tui.model.errors import Refused
 from hermes_tui.model.plan import Plan, Subtask, checked
 from hermes_tui.model.task import Task
@@ -14,6 +15,8 @@ _OBJECT = re.compile(r'\{\s*"')
 _THOUGHTS = re.compile(r'\A(?:\s*<think>|(?!\s*(?:```\w*\s*)?\{\s*")).*?</think>', re.DOTALL)
 """A reasoning model may draft there, and some servers leave out the opening tag."""
 _TITLE = re.compile(r'"title"\s*:\s*"([^"\n]{1,200})"')
+_DOTS = re.compile(r"\.\.\.|…")
+_HEADINGS = re.compile(r"^#+ .*", re.MULTILINE)
 _LONGEST_TITLE = 200
 
 
@@ -50,7 +53,7 @@ def _first_object(reply: str) -> dict[str, Any]:
 def _plan(given: dict[str, Any], job: Job, task: Task, roster: Roster) -> Plan:
     if job is SPECIFY:
         return _spec(given)
-    rationale = _text(given, "rationale", "The rationale").strip()
+    rationale = text.line(given.get("rationale"))
     entries = given.get("tasks")
     if not given.get("fanout", entries):
         assignee = None if task.assignee else roster.route(given.get("assignee"))
@@ -88,8 +91,11 @@ def _title(given: dict[str, Any], what: str) -> str:
 
 
 def _text(given: dict[str, Any], key: str, what: str) -> str:
-    """Empty if it is absent, blank, or the dots of our own example."""
+    """Empty if it is absent or blank."""
     value = given.get(key)
     if not isinstance(value, str | None):
         raise Refused(f"{what} is not text.")
-    return value if value and value.strip() not in ("", "...") else ""
+    # A small model may hand back an outline with nothing filled in.
+    if value and _DOTS.search(value) and not re.search(r"\w", _HEADINGS.sub("", value)):
+        raise Refused(f"{what} is only dots where its words should be.")
+    return value if value and value.strip() else ""
