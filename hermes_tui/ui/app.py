@@ -4,35 +4,31 @@ import asyncio
 import gc
 import inspect
 import os
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import cast
 
 from textual import events
 from textual.app import ComposeResult
 
-from hermes_tui.model.errors import Failure, Missing, Refused
+from hermes_tui.model.errors import Refused
 from hermes_tui.store.kanban.scene import survey
 from hermes_tui.store.settings import save_settings
-from hermes_tui.ui import chrome, offers
+from hermes_tui.ui import offers
 from hermes_tui.ui.actions import Action
+from hermes_tui.ui.bars import Banner, Footer
 from hermes_tui.ui.board.tab import BoardTab
-from hermes_tui.ui.chrome import Hint
 from hermes_tui.ui.drafts import Drafts
-from hermes_tui.ui.draw.canvas import Canvas
-from hermes_tui.ui.draw.lines import Line, Span
-from hermes_tui.ui.draw.passage import Passage
 from hermes_tui.ui.draw.theme import NO_COLOUR, THEMES, textual_theme
 from hermes_tui.ui.header import Header
+from hermes_tui.ui.inputs import Input, Inputs
 from hermes_tui.ui.keymap import Keymap
 from hermes_tui.ui.live import LiveBoard
 from hermes_tui.ui.session import Session
-from hermes_tui.ui.shell import Shell
-from hermes_tui.ui.tab import Tab
+from hermes_tui.ui.shell import KEYS_WAIT, Shell
+from hermes_tui.ui.tab import Monitor, Tab, TaskTab
 
-# Imported only after the first paint. A monitor is made with the app; its `run()` keeps the
-# tab's badge current for as long as the app runs, and its `tab()` builds the tab.
 MONITORS = {
     "inbox": "inbox.monitor:InboxMonitor",
     "swarms": "swarms.monitor:SwarmMonitor",
@@ -40,11 +36,15 @@ MONITORS = {
 }
 AGES_REFRESH = 5.0
 """Seconds between reads of an unchanged board, for the ages and deadlines on its cards."""
+LEAVING_WAIT = 5.0
+"""Quitting waits this long for a write that is under way."""
 
 
-def load(name: str) -> Any:
+def load(name: str) -> Callable[["HermesApp"], object]:
+    """A handler or a monitor's class. Importing them late keeps the start quick."""
     module, attribute = name.split(":")
-    return getattr(import_module(f"hermes_tui.ui.{module}"), attribute)
+    found = getattr(import_module(f"hermes_tui.ui.{module}"), attribute)
+    return cast(Callable[[HermesApp], object], found)
 
 
 class HermesApp(Shell):
@@ -70,10 +70,10 @@ class HermesApp(Shell):
         self.header = Header()
         self.painted = False
         self._tabs: dict[str, Tab] = {"board": self.board}
-        self._monitors: dict[str, Any] = {}
-        self._banner = Passage(self._banner_rows, 0.15, ground="ground", id="banner")
-        self._banner_text: Span | None = None
-        self._footer = Canvas(self._footer_rows, ground="surface", id="footer")
+        self.inputs = Inputs(self, self._take)
+        self._monitors: dict[str, Monitor] = {}
+        self._banner, self._footer = Banner(), Footer()
+        self._leaving = False
         self._following: asyncio.Task[None] | None = None
         self._reloaded_at = 0.0
         self._welcome = welcome
@@ -94,11 +94,14 @@ class HermesApp(Shell):
         self.board.listing.call_after_refresh(shown.set)
         await shown.wait()
         self.painted = True
+        self.session.on_locked_out = self.repaint_chrome
         self.board.request()
         gc.freeze()
         gc.enable()
         self._follow()
         await self._look(changed=False)
+        self.inputs.opened.set()
+        self.spawn(self.drafts.keep_saving(self.tell_failure), endless=True)
         if complaints := self.session.complaints + self.keymap.complaints:
             self.tell(" ".join(complaints), "error")
         elif self._welcome:
@@ -106,7 +109,6 @@ class HermesApp(Shell):
         for name in MONITORS:
             await asyncio.to_thread(load, MONITORS[name])
             self.monitor(name)
-        self.spawn(self._keep_drafts(), endless=True)
 
     async def on_unmount(self) -> None:
         await self.stop_work()
@@ -114,9 +116,9 @@ class HermesApp(Shell):
 
     # Tabs and boards
 
-    def monitor(self, name: str) -> Any:
+    def monitor(self, name: str) -> Monitor:
         if name not in self._monitors:
-            self._monitors[name] = load(MONITORS[name])(self)
+            self._monitors[name] = cast(Monitor, load(MONITORS[name])(self))
             self.spawn(self._monitors[name].run(), endless=True)
         return self._monitors[name]
 
@@ -129,11 +131,12 @@ class HermesApp(Shell):
             tab = self._tabs[name] = self.monitor(name).tab()
             tab.display = False
             await self.screen_stack[0].mount(tab, before=self._footer)
+        self.inputs.trust()
         self.tab.display = False
         self.tab, self.tab_name = self._tabs[name], name
         self.tab.display = True
         self.repaint_chrome()
-        await self.tab.reload()
+        await self.briefly(self.tab.reload())
 
     async def open_board(self, slug: str) -> None:
         if slug != self.session.slug:
@@ -180,41 +183,83 @@ class HermesApp(Shell):
     # Keys and actions
 
     async def on_event(self, event: events.Event) -> None:
-        if isinstance(event, events.Key) and not event.is_forwarded and await self._take(event):
-            return
+        if not isinstance(event, Input) or event.is_forwarded:
+            await super().on_event(event)
+        elif isinstance(event, events.Key) and event.key == "ctrl+c":
+            self.leave()
+        elif not self._leaving:
+            self.inputs.put(event)
+
+    async def _take(self, event: Input) -> None:
+        if isinstance(event, events.Key):
+            if await self._take_key(event):
+                return
+        elif isinstance(event, events.Paste) and self.focused is None:
+            raise Refused("Nothing here takes text; open a prompt, then paste again.")
         await super().on_event(event)
 
-    async def _take(self, event: events.Key) -> bool:
-        """Deal with a key before the next one is looked at. False leaves it to a text field."""
-        if event.key == "ctrl+c":
-            self.exit()
-            return True
+    async def _take_key(self, event: events.Key) -> bool:
+        """False leaves the key to a text field."""
         if take_key := getattr(self.screen, "take_key", None):
             return bool(await take_key(event))
         if (taken := await self.tab.take_key(event)) is not None:
             return taken
         if action := self.keymap.action(self.tab_name, event.key, event.character):
-            await self.briefly(self.perform(action))
+            await self.in_turn(self.perform(action))
         return True
+
+    async def in_turn(self, work: Awaitable[object]) -> None:
+        """Hold later keys back until `work` is done, or is held up in a write."""
+        task = self.spawn(work)
+        while not task.done() and task not in self.session.writers:
+            await asyncio.wait([task], timeout=KEYS_WAIT)
 
     async def perform(self, action: Action) -> None:
         if action.needs_task:
             await self.tab.settled()
+        if action.writes or action.id == "quit":
+            self.inputs.require_trust()
         if reason := offers.why_not(self, action):
+            if action.writes and not self.session.home.read_only:
+                self.inputs.doubt(reason)
             raise Refused(reason)
-        if action.handler:
-            outcome = load(action.handler)(self)
+        if action.id == "back" and self.session.locked_out:
+            self.session.give_up()
+        elif action.handler:
+            if inspect.isawaitable(outcome := load(action.handler)(self)):
+                await outcome
         elif action.id.endswith("_tab"):
-            outcome = self.show_tab(action.id.removesuffix("_tab"))
+            await self.show_tab(action.id.removesuffix("_tab"))
         else:
             name = f"do_{action.id}"
             method = getattr(self.tab, name, None) or getattr(self, name, None)
-            outcome = method and method()
-        if inspect.isawaitable(outcome):
-            await outcome
+            if inspect.isawaitable(outcome := method and method()):
+                # The Cron tab's actions may wait on the network.
+                await (outcome if isinstance(self.tab, TaskTab) else self.briefly(outcome))
 
     def do_quit(self) -> None:
-        self.exit()
+        self.inputs.discard()
+        self.leave()
+
+    def leave(self) -> None:
+        """Quit once what was typed has reached its field, and a write has succeeded or failed."""
+
+        async def finish() -> None:
+            from hermes_tui.ui.dialogs.keys import caught_up
+
+            if self.inputs.taking:
+                await asyncio.wait([self.inputs.taking], timeout=1)
+            await caught_up(self.focused)
+            self.session.give_up()
+            if self.session.writers:
+                await asyncio.wait(self.session.writers, timeout=LEAVING_WAIT)
+            self.exit()
+
+        if self._leaving:
+            self.exit()
+        else:
+            self._leaving = True
+            self.spawn(finish())
 
     def do_suspend(self) -> None:
         self.action_suspend_process()
@@ -225,8 +270,6 @@ class HermesApp(Shell):
         self.theme = THEMES[1 - THEMES.index(self.theme)]
         self.remember(theme=self.theme)
 
-    # What is kept between runs
-
     def remember(self, **view: object) -> None:
         async def save() -> None:
             async with self._saving:
@@ -235,42 +278,7 @@ class HermesApp(Shell):
         if not self.session.home.read_only:
             self.spawn(save())
 
-    async def _keep_drafts(self) -> None:
-        told = False
-        while True:
-            await asyncio.sleep(2)
-            try:
-                if self.drafts.unsaved:
-                    await asyncio.to_thread(self.drafts.save)
-            except Failure as failure:
-                if not told:
-                    self.tell(f"Drafts are kept only until you quit. {failure}", "error")
-                told = True
-
-    # The rows around the tab
-
     def repaint_chrome(self) -> None:
         self.header.repaint()
         self._footer.repaint()
-        if (message := self._banner_message()) != self._banner_text:
-            self._banner_text = message
-            self._banner.renew()
-
-    def _banner_message(self) -> Span | None:
-        problem, scene = self.session.live.problem, self.session.scene
-        if self.tab_name in ("board", "swarms"):
-            if problem and self.board.subject:
-                return (f"This view is stale. {problem}", "alert")
-            if scene and not scene.dispatcher.healthy and not isinstance(problem, Missing):
-                return (scene.dispatcher.evidence, "warn")
-        return self.tab.banner()
-
-    def _banner_rows(self, width: int) -> list[Line]:
-        return list(chrome.banner(self._banner_text, width))
-
-    def _footer_rows(self, width: int, _height: int) -> list[Line]:
-        if (own := self.tab.hints()) is not None:
-            return [chrome.footer(own, [], width)]
-        keys = self.keymap
-        pinned = [Hint(keys.shown("palette"), "Commands"), Hint(keys.shown("help"), "Help")]
-        return [chrome.footer(offers.footer_hints(self), pinned, width)]
+        self._banner.update()

@@ -1,8 +1,13 @@
 """The app's unsent texts: at hand in memory, and on disk soon after each change."""
 
+import asyncio
+from collections.abc import Callable
+
 from hermes_tui.model.errors import Failure
 from hermes_tui.store.drafts import Draft, read_drafts, save_drafts
 from hermes_tui.store.home import Home
+
+SAVE_EVERY = 2.0
 
 
 class Drafts:
@@ -22,6 +27,19 @@ class Drafts:
     def put(self, key: str, draft: Draft) -> None:
         if draft != self.get(key) and self._known is not None:
             self._known[key] = self.unsaved[key] = draft
+
+    async def keep_saving(self, complain: Callable[[Failure], object]) -> None:
+        failing = False
+        while True:
+            await asyncio.sleep(SAVE_EVERY)
+            try:
+                if self.unsaved:
+                    await asyncio.to_thread(self.save)
+                failing = False
+            except Failure as failure:
+                if not failing:
+                    complain(Failure(f"Drafts are kept only until you quit. {failure}"))
+                failing = True
 
     def save(self) -> None:
         """May run on a thread. What fails stays in `unsaved`."""

@@ -22,6 +22,10 @@ class QueryInput(Input):
         )
         self.cursor_blink = False
 
+    def on_paste(self, event: events.Paste) -> None:
+        """Runs before `Input`'s own, which keeps one line and refuses what is too long."""
+        event.text = " ".join(event.text.split())[: LONGEST - len(self.value)]
+
     def render_line(self, y: int) -> Strip:
         return harmless(super().render_line(y))
 

@@ -33,7 +33,7 @@ async def _run(session: Session, welcome: str) -> int:
 
         app = HermesApp(session, welcome)
         for number in (signal.SIGHUP, signal.SIGTERM, signal.SIGINT):
-            asyncio.get_running_loop().add_signal_handler(number, app.exit)
+            asyncio.get_running_loop().add_signal_handler(number, app.call_later, app.leave)
         _write(SAVE_TITLE)
         await app.run_async()
         _write(RESTORE_TITLE)

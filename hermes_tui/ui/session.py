@@ -35,6 +35,12 @@ class Session:
         self.complaints: list[str] = []
         """Faults in the settings, to be told once the screen is up."""
         self.last_written: str | None = None
+        self.writers: set[asyncio.Task[object]] = set()
+        """The running tasks that have begun to write."""
+        self.locked_out = 0
+        """How many writes wait for another program's lock."""
+        self.on_locked_out: Callable[[], object] = lambda: None
+        self._given_up = 0
         self.first_feed: asyncio.Future[Feed] | None = None
         self.settings = Config(settings_path(home), {}, home.env)
         self.view, self.theme = View(), "dark"
@@ -87,7 +93,8 @@ class Session:
     async def write(self, operation: Callable[[Board], T], slug: str | None = None) -> T:
         """Run one store operation off the event loop.
 
-        It waits for the lock in short turns, so that quitting is never held up.
+        It waits for the lock in short turns. To stop it, call `give_up`: cancelling it would leave
+        unknown whether it was written.
         """
         slug = self.last_written = slug or self.slug
 
@@ -95,13 +102,31 @@ class Session:
             with Board(self.home, slug, write=True, wait=0.5, clock=self.clock) as board:
                 return operation(board)
 
-        deadline = time.monotonic() + LOCK_PATIENCE
-        while True:
-            try:
-                return await asyncio.to_thread(run)
-            except Busy:
-                if time.monotonic() > deadline:
-                    raise
+        if (task := asyncio.current_task()) and task not in self.writers:
+            self.writers.add(task)
+            task.add_done_callback(self.writers.remove)
+        deadline, given_up, waiting = time.monotonic() + LOCK_PATIENCE, self._given_up, False
+        try:
+            while True:
+                try:
+                    return await asyncio.to_thread(run)
+                except Busy as busy:
+                    if given_up != self._given_up or time.monotonic() > deadline:
+                        raise Busy(f"Nothing was written. {busy}") from None
+                if not waiting:
+                    waiting = True
+                    self._count_locked_out(1)
+        finally:
+            if waiting:
+                self._count_locked_out(-1)
+
+    def give_up(self) -> None:
+        """Have the writes that wait for a lock fail after their present turn."""
+        self._given_up += 1
+
+    def _count_locked_out(self, more: int) -> None:
+        self.locked_out += more
+        self.on_locked_out()
 
 
 def _choice(settings: Config, key: str, *choices: str) -> str:

@@ -1,6 +1,7 @@
 """The part of the app that runs work in the background and tells the person things, safely."""
 
 import asyncio
+import inspect
 from collections.abc import Awaitable
 from typing import Any
 
@@ -11,7 +12,7 @@ from hermes_tui.model import text
 from hermes_tui.model.errors import Failure, Refused
 
 KEYS_WAIT = 0.4
-"""Later keys wait this long for an action, so that what is typed ahead reaches its prompt."""
+"""Later keys wait this long for work that may take any time, such as a write."""
 MOST_COPIED = 74_000
 """Bytes. Terminals drop an OSC 52 sequence of over 100,000 bytes once encoded."""
 
@@ -31,22 +32,27 @@ class Shell(App[None]):
 
         async def run() -> None:
             try:
-                await inner
+                await work
             except Failure as failure:
                 if not quiet:
-                    self.tell(failure, "warning" if isinstance(failure, Refused) else "error")
+                    self.tell_failure(failure)
             except Exception as error:
                 self.call_later(_raise, error)
 
         def forget(task: "asyncio.Task[None]") -> None:
-            inner.cancel()  # if `task` was cancelled before it began
+            if inspect.iscoroutine(work):
+                work.close()  # it was cancelled before it began
             del self._spawned[task]
 
-        inner = asyncio.ensure_future(work)
-        task = asyncio.create_task(run())
+        # Not `create_task`, which from Python 3.12 starts the work before its task is returned.
+        task = asyncio.Task(run())
         self._spawned[task] = endless
         task.add_done_callback(forget)
         return task
+
+    async def attempt(self, work: Awaitable[object]) -> None:
+        """Wait for what follows a write. Its `Failure` is told and not raised: the write stands."""
+        await asyncio.wait([self.spawn(work)])
 
     async def briefly(self, work: Awaitable[object]) -> "asyncio.Task[None]":
         """Spawn `work`, and wait a moment for it."""
@@ -73,6 +79,9 @@ class Shell(App[None]):
         words = text.line(message, 600)
         self.notify(words, severity=severity, timeout=3 + len(words) / 25, markup=False)
 
+    def tell_failure(self, failure: Failure) -> None:
+        self.tell(failure, "warning" if isinstance(failure, Refused) else "error")
+
     def push_screen(self, *args: Any, **kwargs: Any) -> Any:
         self.clear_notifications()  # a note would cover the dialog
         return super().push_screen(*args, **kwargs)
@@ -96,5 +105,5 @@ class Shell(App[None]):
         self.panic(Traceback(show_locals=False))
 
 
-def _raise(error: Exception) -> Any:
+def _raise(error: Exception) -> None:
     raise error

@@ -1,7 +1,7 @@
 """What the app expects of a tab, and the part that tabs with a detail pane share."""
 
 import asyncio
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
 from textual import events
 from textual.widget import Widget
@@ -12,7 +12,6 @@ from hermes_tui.ui.chrome import Hint
 from hermes_tui.ui.detail.pane import DetailPane
 from hermes_tui.ui.draw.canvas import Canvas
 from hermes_tui.ui.draw.lines import Span
-from hermes_tui.ui.draw.scroll import FAR
 
 if TYPE_CHECKING:
     from hermes_tui.ui.app import HermesApp
@@ -95,6 +94,15 @@ class Tab(Widget):
         return self.move(10**9)
 
 
+class Monitor(Protocol):
+    """Is made with the app, after the first paint."""
+
+    async def run(self) -> None:
+        """Keep the tab's badge current for as long as the app runs."""
+
+    def tab(self) -> Tab: ...
+
+
 class TaskTab(Tab):
     """A list of tasks above the detail pane. Reads run one at a time, and requests coalesce."""
 
@@ -144,6 +152,10 @@ class TaskTab(Tab):
         if self.reading and not self.reading.done():
             await asyncio.wait([self.reading])
 
+    def displaced(self, task_id: str) -> None:
+        """The cursor's task has gone, so a key that was meant for it would hit its neighbour."""
+        self.app.inputs.doubt(f"{task_id} has just left this list.")
+
     async def moved(self) -> None:
         done, _ = await asyncio.wait([self.request()], timeout=ONE_PAINT_WITHIN)
         if not done:
@@ -156,7 +168,7 @@ class TaskTab(Tab):
 
     async def move(self, rows: int) -> None:
         if self.pane.enlarged:
-            self.pane.move(max(-FAR * 50, min(rows, FAR)))
+            self.pane.move(rows)
         else:
             self.move_cursor(rows)
             await self.moved()

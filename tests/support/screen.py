@@ -9,11 +9,16 @@ from pathlib import Path
 from textual import events
 from textual.keys import key_to_character
 
+from hermes_tui.store.kanban import reads
 from hermes_tui.ui.app import HermesApp
 from hermes_tui.ui.session import Session
 
 SNAPSHOTS = Path(__file__).parents[1] / "snapshots"
 PATIENCE = float(os.environ.get("PATIENCE", 30))
+
+
+def said(board, task):
+    return [comment.body for comment in reads.comments(board, task)]
 
 
 class Driver:
@@ -55,6 +60,7 @@ class Driver:
             await self.until(done.is_set, "the keys dealt with")
             await asyncio.wait_for(self.app.idle(), PATIENCE)
             await self.pilot.pause(0.01)
+        self.app.inputs.trust()  # as after a person's pause to look
 
     async def until(self, condition, what="the condition"):
         deadline = time.monotonic() + PATIENCE

@@ -125,7 +125,7 @@ async def test_marked_cards_each_get_a_result(home, board):
         claims.claim(board, ready[0])
         await ui.sees("Running 1")
         await ui.press("a", *"ops", "enter")
-        await ui.sees("2 of 3", "reclaim it before you assign")
+        await ui.sees("2 of 3", "it is now running")
     assert [reads.task(board, id).priority for id in ready] == [1, 1, 0]
     assert [reads.task(board, id).assignee for id in ready] == [None, "ops", "ops"]
 

@@ -8,11 +8,7 @@ from hermes_tui.store.home import find_home
 from hermes_tui.store.kanban import blocking, claims, links, moves, reads
 from hermes_tui.ui.dialogs.form import TIME_TO_NOTICE
 from tests.support.boards import add, dump
-from tests.support.screen import running
-
-
-def said(board, task):
-    return [comment.body for comment in reads.comments(board, task)]
+from tests.support.screen import running, said
 
 
 async def test_an_answer_unblocks_in_one_step(home, board):

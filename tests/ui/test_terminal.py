@@ -52,7 +52,7 @@ def test_a_sudden_end_keeps_what_was_typed(home, task, how):
             terminal.send("\x03")
         terminal.wait_for_exit()
         assert how == "hang up" or not terminal.left_changed()
-    assert read_drafts(home) == {f"unblock/default/{task}": {"answer": "Half a thought"}}
+    assert read_drafts(home)[f"unblock/default/{task}"]["answer"] == "Half a thought"
 
 
 def test_text_that_cannot_be_saved_is_printed(home, task):

@@ -35,6 +35,14 @@ def whole_card(board: Board, task_id: str, scene: Scene | None) -> Card:
     return cards_of(board, [task], scene, full=True)[0]._replace(situation=situation(board, task))
 
 
+def cards_named(
+    board: Board, ids: Iterable[str], scene: Scene | None, *, whole: bool = False
+) -> dict[str, Card]:
+    """By id; a task that is gone is left out. `whole` adds the body and the result."""
+    tasks = board.select(Task, f"WHERE t.id {reads.AMONG}", (reads.among(ids),), brief=not whole)
+    return {card.task.id: card for card in cards_of(board, tasks, scene)}
+
+
 def cards_at(board: Board, rows: Iterable[int], scene: Scene | None) -> dict[int, Card]:
     """By the row numbers of a `Feed`; a row that is gone is left out."""
     clause, wanted = f"WHERE t.rowid {reads.AMONG} ORDER BY t.rowid", (reads.among(rows),)

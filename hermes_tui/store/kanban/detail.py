@@ -20,6 +20,7 @@ class Detail(NamedTuple):
     page: str
     counts: Mapping[str, int]
     """How many entries a page has, where that is cheap to know."""
+    most: int
     more: bool = False
     """The page has more than the `most` entries that were read."""
     comments: Sequence[Comment] = ()
@@ -40,7 +41,7 @@ def read_detail(board: Board, task_id: str, scene: Scene | None, page: str, most
         "(SELECT count(*) FROM task_links WHERE parent_id = :id OR child_id = :id)",
         {"id": task_id},
     )[0]
-    detail = Detail(card, page, {"thread": thread, "runs": runs, "links": links})
+    detail = Detail(card, page, {"thread": thread, "runs": runs, "links": links}, most)
     if page == "overview":
         last = reads.runs(board, task_id, 1)
         died = last and last[0].outcome in _DIED and card.task.status not in FINISHED

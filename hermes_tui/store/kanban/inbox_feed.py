@@ -13,6 +13,7 @@ from hermes_tui.store.kanban.board import Board
 from hermes_tui.store.kanban.inbox import Follower, Item
 from hermes_tui.store.watch import Targets, database_targets
 
+Fingerprint = tuple[int, int, int] | None
 RECHECK = 15
 """Seconds. A worker crashes or hangs without any commit."""
 
@@ -24,8 +25,9 @@ class Waiting(NamedTuple):
 
 
 class _Open:
-    def __init__(self, board: Board, file: object) -> None:
+    def __init__(self, board: Board, file: Fingerprint) -> None:
         self.board, self.file = board, file
+        self.version = board.data_version()
         self.follower = Follower()
         self.basis: object = None
 
@@ -61,8 +63,8 @@ class InboxFeed:
         before = self._waiting.get(slug, Waiting([]))
         file = files.fingerprint(self._home.board(slug).db)
         try:
-            opened = self._opened(slug, file and file[0])
-            basis = (opened.board.data_version(), scene, self._clock() // RECHECK)
+            opened = self._opened(slug, file)
+            basis = (opened.version, scene, self._clock() // RECHECK)
             if basis == opened.basis:
                 return before
             opened.basis = basis
@@ -73,11 +75,16 @@ class InboxFeed:
             never_made = isinstance(failure, Missing) and not isinstance(failure, Empty)
             return Waiting(before.items, None if never_made and not before.items else str(failure))
 
-    def _opened(self, slug: str, inode: object) -> _Open:
-        if slug in self._open and self._open[slug].file != inode:
-            self._open.pop(slug).board.close()
+    def _opened(self, slug: str, file: Fingerprint) -> _Open:
+        if opened := self._open.get(slug):
+            version = opened.board.data_version()
+            replaced = (file and file[0]) != (opened.file and opened.file[0])
+            # A file that was written over, unlike a commit, leaves SQLite's cache as it was.
+            if replaced or (file != opened.file and version == opened.version):
+                self._open.pop(slug).board.close()
+            opened.file, opened.version = file, version
         if slug not in self._open:
             board = Board(self._home, slug, wait=1, clock=self._clock)
             board.execute("PRAGMA cache_size = -256")  # KiB: there may be fifty of these
-            self._open[slug] = _Open(board, inode)
+            self._open[slug] = _Open(board, file)
         return self._open[slug]

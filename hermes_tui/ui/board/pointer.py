@@ -4,8 +4,10 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from textual import events
+from textual.geometry import Offset
 from textual.message import Message
 
+from hermes_tui.store.kanban.cards import Card
 from hermes_tui.ui.board.render import Picture, strip_labels
 from hermes_tui.ui.draw.canvas import Canvas, Draw
 from hermes_tui.ui.draw.lines import width_of
@@ -17,6 +19,13 @@ class Spot(NamedTuple):
     """The card's place in the lane, if the pointer is on one."""
 
 
+class Grip(NamedTuple):
+    card: Card
+    """As it was when it was picked up."""
+    lane: str
+    at: Offset
+
+
 class BoardCanvas(Canvas):
     class Moved(Message):
         """The cursor or a column's view has moved."""
@@ -25,37 +34,42 @@ class BoardCanvas(Canvas):
         """A card was double-clicked."""
 
     class Dropped(Message):
-        def __init__(self, row: int, lane: str) -> None:
+        def __init__(self, card: Card, lane: str) -> None:
             super().__init__()
-            self.row, self.lane = row, lane
+            self.card, self.lane = card, lane
 
     def __init__(self, draw: Draw, picture: Callable[[], Picture]) -> None:
         super().__init__(draw)
         self._picture = picture
-        self._dragged: tuple[int, str] | None = None
+        self._grip: Grip | None = None
         self.drop: str | None = None
 
     def on_mouse_down(self, event: events.MouseDown) -> None:
-        view = self._picture().viewport
+        picture = self._picture()
+        view = picture.viewport
         if event.button != 1 or (spot := self._spot(event)) is None:
             return
-        view.go(spot.lane, view.top(spot.lane) if spot.place is None else spot.place)
-        if spot.place is not None and view.row is not None:
-            self._dragged = (view.row, spot.lane)
-            self.capture_mouse()
+        if spot.place is None:
+            view.go(spot.lane, view.index if spot.lane == view.lane else view.top(spot.lane))
+        else:
+            # Nothing is rearranged under the button, or a plain click could end in another lane.
+            view.go(spot.lane, spot.place, reveal=False)
+            if card := picture.cards.get(view.lanes[spot.lane][spot.place]):
+                self._grip = Grip(card, spot.lane, event.offset)
+                self.capture_mouse()
         self.post_message(self.Moved())
 
     def on_mouse_move(self, event: events.MouseEvent) -> None:
-        if self._dragged:
-            spot = self._spot(event)
-            self.drop = spot.lane if spot and spot.lane != self._dragged[1] else None
+        if grip := self._grip:
+            spot = self._spot(event) if event.offset != grip.at else None
+            self.drop = spot.lane if spot and spot.lane != grip.lane else None
             self.repaint()
 
     def on_mouse_up(self, event: events.MouseUp) -> None:
         self.on_mouse_move(event)
-        if self._dragged and self.drop is not None:
-            self.post_message(self.Dropped(self._dragged[0], self.drop))
-        self._dragged = self.drop = None
+        if self._grip and self.drop is not None:
+            self.post_message(self.Dropped(self._grip.card, self.drop))
+        self._grip = self.drop = None
         self.release_mouse()
         self.repaint()
 

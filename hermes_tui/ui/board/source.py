@@ -25,6 +25,8 @@ class BoardSource:
         self.sort_cost = 0.0
         self.unchecked = False
         """The feed was amended since it was last sorted afresh."""
+        self.lost: str | None = None
+        """The task that the last `read_lanes` found gone from under the cursor."""
         self._version = self._generation = -1
         self._stale = False
         self._adopted: Feed | None = None
@@ -47,7 +49,7 @@ class BoardSource:
             self._adopted = feed
 
     async def read_lanes(self) -> None:
-        live = self.session.live
+        live, self.lost = self.session.live, None
         if first := self.session.first_feed:
             self.session.first_feed = None
             self._version, self._generation = live.version, live.generation
@@ -68,9 +70,13 @@ class BoardSource:
 
         current, lanes, row, version, self._generation = await live.read(job)
         self.unchecked |= feed is current and version != self._version
+        same_view = self.feed is not None and self.feed.view == current.view
+        held = self.card
         self.feed, self._version, self._stale = current, version, True
-        self.viewport.row = self.viewport.row if row is None else row
+        row = self.viewport.row = self.viewport.row if row is None else row
         self.viewport.update(lanes, current.view.by_assignee)
+        if held and same_view and row != self.viewport.row:
+            self.lost = held.task.id
 
     async def read_cards(self, also: Callable[[Board, Card], T]) -> T | None:
         """Read the cards that have come into view, and `also` for the one under the cursor."""

@@ -9,7 +9,7 @@ from hermes_tui.model import text
 from hermes_tui.model.errors import Missing, Refused
 from hermes_tui.model.query import Query, parse_query
 from hermes_tui.store.kanban import reads
-from hermes_tui.store.kanban.cards import Card, cards_at, row_of
+from hermes_tui.store.kanban.cards import Card, cards_at, cards_named, row_of
 from hermes_tui.store.kanban.feed import View
 from hermes_tui.ui.board import render
 from hermes_tui.ui.board.pointer import BoardCanvas
@@ -34,6 +34,8 @@ class BoardTab(TaskTab):
         self.marks: dict[str, Card] = {}
         self._filter: FilterBar | None = None
         self._sorting: asyncio.Task[None] | None = None
+        self._showing: asyncio.Task[None] | None = None
+        """The sort of a view that the person has asked for."""
 
     @property
     def card(self) -> Card | None:
@@ -49,22 +51,39 @@ class BoardTab(TaskTab):
     async def read(self) -> None:
         source = self.source
         await source.read_lanes()
+        if source.lost and not self.marks:
+            self.displaced(source.lost)
         if self.listing.size:
             source.viewport.resize(*self.listing.size)
         pane = self.pane if self.app.painted else None  # at the start, the cards come first
-        detail = await source.read_cards(lambda board, card: pane and pane.job(card.task.id)(board))
+        detail = await source.read_cards(
+            lambda board, card: pane.job(card.task.id)(board) if pane else None
+        )
         self.pane.take(detail)
-        self.marks |= {c.task.id: c for c in source.cards.values() if c.task.id in self.marks}
         if self._filter:
             found = sum(map(len, source.viewport.lanes.values()))
             self._filter.say(text.count(found, "task"))
-        if source.unchecked and (self._sorting is None or self._sorting.done()):
+        failed = source.feed is not None and source.feed.view != source.view
+        if (source.unchecked or failed) and (self._sorting is None or self._sorting.done()):
             # Only a fresh sort finds a change that left no event and is out of view.
             self._sort(after=0.5 + 100 * source.sort_cost, idle=True)
+
+    async def settled(self) -> None:
+        await self._view_shown()
+        await super().settled()
+
+    async def _view_shown(self) -> None:
+        while self._showing and not self._showing.done():
+            await asyncio.wait([self._showing])
 
     async def acted(self, done: list[Card]) -> None:
         for card in done:
             self.marks.pop(card.task.id, None)
+        if ids := list(self.marks):
+            # A mark holds a task as it was marked, until the person is told of a change to it.
+            session = self.app.session
+            now = await session.read_aside(lambda board: cards_named(board, ids, session.scene))
+            self.marks = {id: now[id] for id in self.marks if id in now}
         await self.reload()
         self.source.viewport.reveal()
         await self.moved()
@@ -90,6 +109,10 @@ class BoardTab(TaskTab):
         self.source.viewport.reveal()
         await asyncio.wait([self.request()])
 
+    async def move(self, rows: int) -> None:
+        await self._view_shown()
+        await super().move(rows)
+
     def move_cursor(self, rows: int) -> None:
         self.source.viewport.step(rows)
 
@@ -107,6 +130,7 @@ class BoardTab(TaskTab):
         if self.pane.enlarged:
             self.pane.turn(direction)
         else:
+            await self._view_shown()
             self.source.viewport.side(direction)
             await self.moved()
 
@@ -127,6 +151,7 @@ class BoardTab(TaskTab):
             await self.move(1)
 
     async def do_mark_lane(self) -> None:
+        await self.settled()
         view, session = self.source.viewport, self.app.session
         rows = view.lanes.get(view.lane, ())
         if len(rows) > MOST_MARKS:
@@ -173,7 +198,8 @@ class BoardTab(TaskTab):
 
     def _show(self, view: View) -> "asyncio.Task[None]":
         self.source.view = view
-        return self._sort()
+        self._showing = self._sort()
+        return self._showing
 
     def _sort(self, after: float = 0, *, idle: bool = False) -> "asyncio.Task[None]":
         async def sort() -> None:
@@ -199,9 +225,8 @@ class BoardTab(TaskTab):
     def on_board_canvas_dropped(self, message: BoardCanvas.Dropped) -> None:
         from hermes_tui.ui.tasks.moves import drop
 
-        if card := self.source.cards.get(message.row):
-            cards = self.targets() if card.task.id in self.marks else [card]
-            self.app.spawn(drop(self.app, cards, message.lane, self._picture().by_assignee))
+        cards = self.targets() if message.card.task.id in self.marks else [message.card]
+        self.app.spawn(drop(self.app, cards, message.lane, self._picture().by_assignee))
 
     def _picture(self) -> render.Picture:
         source = self.source

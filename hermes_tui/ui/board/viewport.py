@@ -73,11 +73,12 @@ class Viewport:
                 return True
         return False
 
-    def go(self, lane: str, index: int) -> None:
+    def go(self, lane: str, index: int, *, reveal: bool = True) -> None:
         if rows := self.lanes.get(lane):
             self.lane, self.index = lane, max(0, min(index, len(rows) - 1))
             self.row = rows[self.index]
-            self.reveal()
+            if reveal:
+                self.reveal()
 
     def step(self, cards: int) -> None:
         """Down or up. In the grouped list, the end of a lane leads into the next."""

@@ -1,11 +1,13 @@
 """The detail pane: one task, a page at a time."""
 
 import asyncio
+import sys
 from collections.abc import Callable
 from contextlib import closing
 from typing import TYPE_CHECKING
 
 from textual import events
+from textual.timer import Timer
 
 from hermes_tui.model.errors import Failure, Refused
 from hermes_tui.store.kanban import logs
@@ -15,14 +17,17 @@ from hermes_tui.store.kanban.detail import PAGES, Detail, read_detail
 from hermes_tui.ui.draw import task as draw
 from hermes_tui.ui.draw.canvas import Canvas
 from hermes_tui.ui.draw.lines import Line, clip, frame, joined, padded, paragraphs, width_of
-from hermes_tui.ui.draw.scroll import Scroll
+from hermes_tui.ui.draw.scroll import FAR, Scroll
 
 if TYPE_CHECKING:
     from hermes_tui.ui.app import HermesApp
     from hermes_tui.ui.detail.log import LogTail
 
 FIRST_ENTRIES = 60
+ALL_ENTRIES = 20_000
 LOG_POLL = 0.2
+RENDER_SLICE = 0.008
+"""A far jump is rendered in slices of this many seconds, with keys and paints between them."""
 
 
 class DetailPane(Canvas):
@@ -39,6 +44,11 @@ class DetailPane(Canvas):
         self._entries = FIRST_ENTRIES
         self._scroll = Scroll()
         self._filled_for: int | None = None
+        self._outdated = False
+        self._in_view: tuple[int, list[Line], range] = (0, [], range(0))
+        """The top row's number, the rows and the scroll bar, as last drawn."""
+        self._catching_up: Timer | None = None
+        self._to_end = False
         self._page_at: list[tuple[int, str]] = []
         self._log: LogTail | None = None
         self._log_problem = ""
@@ -60,18 +70,22 @@ class DetailPane(Canvas):
     def take(self, detail: Detail | None) -> None:
         before, self.detail = self.detail, detail
         if _place(before) != _place(detail):
-            self._scroll.top = 0
+            self._scroll.top, self._to_end, self._filled_for = 0, False, None
+            self._in_view = (0, [], range(0))
             self._follow(detail.card if detail and detail.page == "log" else None)
-        self._filled_for = None
+        elif before and detail and detail.most != before.most:
+            self._filled_for = None
+        self._outdated = True
 
     def turn(self, pages: int) -> None:
         self._turn_to(PAGES[(PAGES.index(self.page) + pages) % len(PAGES)])
 
     def move(self, rows: int) -> None:
-        self._scroll.by(-rows if self._log else rows)  # a log's rows count from its end
+        rows = -rows if self._log else rows  # a log's rows count from its end
+        self._scroll.top, self._to_end = max(0, self._in_view[0] + rows), rows > FAR
         self.repaint()
         if self.detail and self.detail.more and self._scroll.near_end(self.size.height):
-            self._entries *= 4
+            self._entries = max(self._entries * 4, ALL_ENTRIES * self._to_end)
             self.detail = self.detail._replace(more=False)
             self._ask_again()
 
@@ -118,10 +132,12 @@ class DetailPane(Canvas):
         detail = self.detail
         if detail is None:
             return frame([], width, height)
-        if self._filled_for != width:
-            self._filled_for = width
+        # A list that someone has scrolled into holds still; what is new shows at its top.
+        held = self._scroll.top > (height * 4 if detail.page == "overview" else 0)
+        if self._filled_for != width or (self._outdated and not held and not self._log):
+            self._filled_for, self._outdated = width, False
             self._fill(detail, width - 4)
-        rows, bar = self._scroll.window(height - 2), self._scroll.thumb(height - 2)
+        rows, bar = self._window(height - 2)
         if self._log and self._log.lines:
             rows, bar = rows[::-1], range(height - 2 - bar.stop, height - 2 - bar.start)
         task = detail.card.task
@@ -137,6 +153,27 @@ class DetailPane(Canvas):
             border="accent" if self.enlarged else "faint",
             thumb=bar,
         )
+
+    def _window(self, height: int) -> tuple[list[Line], range]:
+        scroll = self._scroll
+        if self._to_end:
+            scroll.top = sys.maxsize // 2
+        arrived = scroll.render_ahead(height, RENDER_SLICE)
+        wanted = scroll.top
+        if not arrived:
+            self._catch_up_soon()
+            scroll.top = min(wanted, max(0, scroll.rendered - 2 * height))
+        if arrived or scroll.top > self._in_view[0]:
+            rows = scroll.window(height)
+            self._in_view = (scroll.top, rows, scroll.thumb(height))
+        if not arrived:
+            scroll.top = wanted
+        return self._in_view[1:]
+
+    def _catch_up_soon(self) -> None:
+        if self._catching_up:
+            self._catching_up.stop()
+        self._catching_up = self.set_timer(0.002, self.repaint)
 
     def _fill(self, detail: Detail, width: int) -> None:
         from hermes_tui.ui.detail.pages import page_rows

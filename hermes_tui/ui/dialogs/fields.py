@@ -33,6 +33,10 @@ class Field(NamedTuple):
     choices: Sequence[str] = ()
     """What a choice offers, or what a line suggests as it is typed."""
 
+    @property
+    def first_value(self) -> str:
+        return self.value or (self.choices[0] if self.kind == "choice" else "")
+
 
 class Changed(Message):
     """A field's value has changed."""
@@ -62,6 +66,12 @@ class TextField(TextArea):
         self.move_cursor(self.document.end)
         self._given, self._given_as = value, self.text
 
+    def on_paste(self, event: events.Paste) -> None:
+        if self.read_only or len(self.text) + len(event.text) > LONGEST_INLINE:
+            event.prevent_default()
+            self.value += event.text.replace("\r\n", "\n").replace("\r", "\n")
+        event.stop()
+
     def update_suggestion(self) -> None:
         typed = self.text
         fitting = (name for name in self.field.choices if typed and name.startswith(typed))
@@ -78,7 +88,7 @@ class ChoiceField(Canvas, can_focus=True):
     def __init__(self, field: Field) -> None:
         super().__init__(self._row, ground="surface")
         self.field = field
-        self.value = field.value or field.choices[0]
+        self.value = field.first_value
 
     def on_key(self, event: events.Key) -> None:
         if step := {"left": -1, "h": -1, "right": 1, "l": 1, "space": 1}.get(event.key):
@@ -93,6 +103,9 @@ class ChoiceField(Canvas, can_focus=True):
             if event.x < end:
                 return self._choose(choice)
         return None
+
+    def on_paste(self) -> None:
+        self.notify("This field takes no text; go to one that does, then paste again.")
 
     def on_focus(self) -> None:
         self.call_next(self.repaint)

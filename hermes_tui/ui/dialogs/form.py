@@ -1,7 +1,9 @@
 """A prompt or form. Whatever goes wrong, it says so and keeps what was typed."""
 
 import asyncio
+import json
 import time
+import zlib
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
 
 from textual import events
@@ -22,14 +24,18 @@ from hermes_tui.ui.draw.theme import TONE_GLYPHS
 Values = Mapping[str, str]
 TIME_TO_NOTICE = 0.3
 """An Enter this soon after a conflict was meant for what was on the screen before it."""
+_BASIS = "written against"
+"""In a draft, a checksum of what the form showed then."""
 
 
 class Form(Dialog):
     """Enter awaits `send(values)` and closes, unless that raises a `Failure`.
 
     `context` stands above the fields, and `advise` gives sentences with their tones below them.
-    After a `Conflict`, `reread` is awaited so that both show the task as it now is. With `draft`
-    as its key, unsent text is kept, across runs too. With no fields it asks for confirmation.
+    After a `Conflict`, `reread` is awaited so that both show the task as it now is, and `current`
+    gives the fields anew. With `draft` as its key, unsent text is kept, across runs too; it comes
+    back with a warning if the fields' own values, or what `about` returns, have changed since.
+    With no fields it asks for confirmation.
     """
 
     def __init__(
@@ -44,6 +50,8 @@ class Form(Dialog):
         advise: Callable[[Values], Iterable[Span]] | None = None,
         reread: Callable[[], Awaitable[object]] | None = None,
         preview: Callable[[Values], Awaitable[str]] | None = None,
+        about: Callable[[], str] = str,
+        current: Callable[[], Sequence[Field]] | None = None,
     ) -> None:
         super().__init__(title)
         self._send, self._verb, self._draft = send, verb, draft
@@ -53,7 +61,10 @@ class Form(Dialog):
         self._notes = Passage(self._note_rows, 0.3, id="notes")
         self._status: Span | None = None
         self._sending: asyncio.Task[None] | None = None
-        self._conflict_at = 0.0
+        self._about, self._current = about, current
+        self._sendable_from = 0.0
+        """An Enter that was typed before this moment did not know what the form now shows."""
+        self._discarded: Values = {}
 
     @property
     def values(self) -> dict[str, str]:
@@ -85,12 +96,19 @@ class Form(Dialog):
 
     def on_mount(self) -> None:
         draft = self.app.drafts.get(self._draft)
-        for widget in self.fields:
-            if widget.field.name in draft:
+        if restored := [widget for widget in self.fields if widget.field.name in draft]:
+            for widget in restored:
                 widget.value = draft[widget.field.name]
+            if draft.get(_BASIS, "") != self._basis():
+                self.warn("This changed after you wrote this draft; Ctrl+R discards the draft.")
+            elif self._status is None:
                 self._say("This is your unsent draft; Ctrl+R discards it.", "calm")
+                self._sendable_from = time.monotonic()
         if self.fields:
             self.set_focus(self.fields[0])
+
+    def on_unmount(self) -> None:
+        self.keep_draft()
 
     def on_changed(self) -> None:
         self.keep_draft()
@@ -98,8 +116,36 @@ class Form(Dialog):
 
     def keep_draft(self) -> None:
         if self._draft:
-            changed = (widget for widget in self.fields if widget.value != widget.field.value)
-            self.app.drafts.put(self._draft, {w.field.name: w.value for w in changed})
+            draft = self._edited()
+            if draft and (basis := self._basis()):
+                draft[_BASIS] = basis
+            self.app.drafts.put(self._draft, draft)
+
+    def warn(self, sentence: str) -> None:
+        """Say that things are not as the person saw them, and give them time to notice."""
+        self._say(sentence, "alert")
+        self._sendable_from = time.monotonic() + TIME_TO_NOTICE
+
+    def _rebase(self, fields: Sequence[Field]) -> list[Field]:
+        """Take new starting values. Returns the changed fields that the person has edited too."""
+        edited, both = self._edited(), []
+        new = {field.name: field for field in fields}
+        for widget in self.fields:
+            field = new.get(widget.field.name, widget.field)
+            if field.value != widget.field.value:
+                widget.field = field
+                if field.name in edited:
+                    both.append(field)
+                else:
+                    widget.value = field.value
+        return both
+
+    def _edited(self) -> dict[str, str]:
+        return {w.field.name: w.value for w in self.fields if w.value != w.field.first_value}
+
+    def _basis(self) -> str:
+        shown = [self._about(), *(widget.field.value for widget in self.fields)]
+        return str(zlib.crc32(json.dumps(shown).encode())) if any(shown) else ""
 
     async def take_key(self, event: events.Key) -> bool:
         if event.is_printable and self.fields:
@@ -109,12 +155,12 @@ class Form(Dialog):
         if event.key == "escape" or (not self.fields and event.key == "n"):
             self.keep_draft()
             if self._sending:
-                self._sending.cancel()
+                self.app.session.give_up()
             self.close()
         elif self._sending:
             pass
         elif event.key == "enter" or (not self.fields and event.key == "y"):
-            if time.monotonic() - self._conflict_at > TIME_TO_NOTICE:
+            if event.time >= self._sendable_from:
                 await self._submit()
         elif event.key in ("tab", "shift+tab"):
             self._step(1 if event.key == "tab" else -1)
@@ -123,7 +169,7 @@ class Form(Dialog):
         elif event.key == "ctrl+r":
             self._reset()
         elif event.key == "ctrl+t" and self._preview:
-            await self.app.briefly(self._show_preview(self._preview))
+            await self._show_preview(self._preview)
         elif event.key in ("up", "down") and not _is_multiline(focused):
             self._step(1 if event.key == "down" else -1)
         elif isinstance(focused, TextField) and event.key in ("ctrl+j", "shift+enter", "ctrl+o"):
@@ -150,10 +196,14 @@ class Form(Dialog):
             self._say(str(failure), "alert")
 
     def _reset(self) -> None:
+        """A second Ctrl+R brings back what the first one discarded."""
+        back, self._discarded = self._discarded, self._edited()
         for widget in self.fields:
-            widget.value = widget.field.value
+            restored = None if self._discarded else back.get(widget.field.name)
+            widget.value = widget.field.first_value if restored is None else restored
             widget.refresh()
-        self._say("", "calm")
+        self._say("Discarded; Ctrl+R brings it back." if self._discarded else "", "calm")
+        self.keep_draft()
 
     async def _show_preview(self, preview: Callable[[Values], Awaitable[str]]) -> None:
         text = await preview(self.values)
@@ -172,22 +222,34 @@ class Form(Dialog):
         try:
             await self._send(self.values)
         except Failure as failure:
-            kept = " Your text is kept." if any(self.values.values()) else ""
-            if isinstance(failure, Conflict) and self._reread:
-                try:
-                    await self._reread()
-                except Failure:
-                    self._advise = None  # the task is gone, and the conflict says so
-                if self._context_view:
-                    self._context_view.renew()
-                self._conflict_at = time.monotonic()
-            self._say(f"{failure}{kept}", "alert")
+            kept = " Your text is kept." if self._edited() else ""
+            if self._finished:
+                raise type(failure)(f"{failure}{kept}") from None
+            if isinstance(failure, Conflict):
+                self.warn(f"{failure}{kept}{await self._catch_up()}")
+            else:
+                self._say(f"{failure}{kept}", "alert")
+                self._sendable_from = time.monotonic()
         else:
             self.app.drafts.put(self._draft, {})
             self._draft = ""
             self.close()
         finally:
             self._sending = None
+
+    async def _catch_up(self) -> str:
+        """Show things as they now are. Returns what there is to add about the fields."""
+        try:
+            if self._reread:
+                await self._reread()
+        except Failure:
+            self._advise = None  # the task is gone, and the conflict says so
+        if self._context_view:
+            self._context_view.renew()
+        names = [f.label.lower() for f in self._rebase(self._current())] if self._current else []
+        if not names:
+            return ""
+        return f" Sending replaces the new {' and '.join(names)}; Ctrl+R switches between the two."
 
     def _say(self, sentence: str, tone: str) -> None:
         self._status = (sentence, tone) if sentence else None

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from textual import events
 from textual.widget import Widget
 
+from hermes_tui.model.errors import Failure
 from hermes_tui.ui.chrome import Hint
 from hermes_tui.ui.dialogs.dialog import Dialog, step_of
 from hermes_tui.ui.dialogs.keys import caught_up, edit_in_order
@@ -84,6 +85,8 @@ class Picker(Dialog):
     def on_unmount(self) -> None:
         if self._live:
             self.app.on_board_change.remove(self._board_changed)
+        if self._loading:
+            self._loading.cancel()
 
     def on_resize(self) -> None:
         self._list.styles.height = max(1, min(self._most_rows, self.app.size.height - 7))
@@ -102,7 +105,13 @@ class Picker(Dialog):
 
     async def _load(self, typed: str, *, keep: bool) -> None:
         source = self._source
-        options = await source(typed) if callable(source) else matching(source, typed)
+        try:
+            options = await source(typed) if callable(source) else matching(source, typed)
+        except Failure:
+            if not keep:  # Enter must not take what was found for other words
+                self._options = ()
+                self._list.repaint()
+            raise
         # On the first row the cursor stays there, to follow what is new; elsewhere it holds on.
         wanted = self._chosen if keep and self._at else self._start
         values = [option.value for option in options]
@@ -129,7 +138,7 @@ class Picker(Dialog):
             await caught_up(self._input)
             self.on_input_changed()
             if self._loading:
-                await asyncio.wait([self._loading], timeout=3)
+                await asyncio.wait([self._loading])
             if step:
                 self._move(step)
             else:
@@ -141,9 +150,9 @@ class Picker(Dialog):
         return True
 
     async def _choose(self) -> None:
-        if (value := self._chosen) is not None:
+        if (value := self._chosen) is not None and not self._finished:
             self.close()
-            await self.app.briefly(self._pick(value))
+            await self.app.in_turn(self._pick(value))
 
     def on_click(self, event: events.Click) -> None:
         if event.widget is self._list:

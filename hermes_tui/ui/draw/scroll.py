@@ -1,5 +1,6 @@
 """A window on rows that are rendered only as far as someone scrolls."""
 
+import time
 from collections.abc import Iterable
 from itertools import islice
 
@@ -21,6 +22,19 @@ class Scroll:
 
     def by(self, rows: int) -> None:
         self.top = max(0, self.top + rows)
+
+    def render_ahead(self, height: int, seconds: float) -> bool:
+        """Work towards the window for a while. True once `window` has nothing left to render."""
+        deadline = time.monotonic() + seconds
+        for row in islice(self._source, max(0, self.top + 2 * height - len(self._rows))):
+            self._rows.append(row)
+            if len(self._rows) > 2 * height and time.monotonic() > deadline:
+                return False
+        return True
+
+    @property
+    def rendered(self) -> int:
+        return len(self._rows)
 
     def window(self, height: int) -> list[Line]:
         height = max(1, height)

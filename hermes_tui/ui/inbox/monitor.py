@@ -2,8 +2,10 @@
 
 import asyncio
 import time
+from itertools import chain
 from typing import TYPE_CHECKING
 
+from hermes_tui.model.scene import Scene
 from hermes_tui.store.kanban.inbox import Item, in_order
 from hermes_tui.store.kanban.inbox_feed import InboxFeed, Waiting
 from hermes_tui.store.watch import Watcher
@@ -28,6 +30,7 @@ class InboxMonitor:
         self._by_board: dict[str, Waiting] = {}
         self._newcomers = alerts.Newcomers()
         self._hint = asyncio.Event()
+        self._refreshing = asyncio.Lock()
         self._tab: InboxTab | None = None
 
     def tab(self) -> InboxTab:
@@ -55,7 +58,7 @@ class InboxMonitor:
                 await self._hint.wait()
         finally:
             watcher.stop()
-            self._feed.close()
+            await asyncio.to_thread(self._feed.close)  # it waits for a read under way
 
     def _wake(self, from_file: bool) -> None:
         self._hint.set()
@@ -63,22 +66,34 @@ class InboxMonitor:
             asyncio.get_running_loop().call_later(SETTLE, self._hint.set)
 
     async def refresh(self) -> None:
-        by_board = await asyncio.to_thread(self._feed.read, self.app.session.scene)
-        before, self._by_board = self._by_board, by_board
+        async with self._refreshing:
+            if found := await asyncio.to_thread(self._read, self.app.session.scene):
+                self.items, news = found
+                by_board = self._by_board
+                self.problems = [each.problem for each in by_board.values() if each.problem]
+                self.boards = len(by_board)
+                self._tell(len(self.items), news)
+                if self.app.tab is self._tab:
+                    self._tab.request()
+
+    async def first_read(self) -> None:
+        if self.items is None:
+            await self.refresh()
+
+    def _read(self, scene: Scene | None) -> tuple[list[Item], list[Item]] | None:
+        """All items and the new ones, or None if nothing differs. It runs on a thread."""
+        before, by_board = self._by_board, self._feed.read(scene)
+        self._by_board = by_board
         if self.items is not None and by_board == before:
-            return
+            return None
         news = [
             item
             for slug, waiting in by_board.items()
             if not waiting.problem and waiting != before.get(slug)
             for item in self._newcomers.among(slug, waiting.items, quietly=self.items is None)
         ]
-        self.items = in_order(item for waiting in by_board.values() for item in waiting.items)
-        self.problems = [waiting.problem for waiting in by_board.values() if waiting.problem]
-        self.boards = len(by_board)
-        self._tell(len(self.items), news)
-        if self.app.tab is self._tab:
-            self._tab.request()
+        lists = [waiting.items for waiting in by_board.values() if waiting.items]
+        return lists[0] if len(lists) == 1 else in_order(chain(*lists)), news
 
     def _tell(self, count: int, news: list[Item]) -> None:
         app = self.app
@@ -89,5 +104,5 @@ class InboxMonitor:
         if news:
             message = alerts.announcement(news)
             app.send_to_terminal(alerts.notification(message, app.session.home.env))
-            if app.tab is not self._tab:
+            if app.tab is not self._tab and len(app.screen_stack) == 1:  # never over a prompt
                 app.notify(message, title="Needs you", severity="warning", markup=False)

@@ -2,6 +2,7 @@
 
 import asyncio
 from contextlib import suppress
+from itertools import chain
 from typing import TYPE_CHECKING
 
 from textual import events
@@ -30,6 +31,26 @@ class InboxTab(TaskTab):
     def card(self) -> Card | None:
         return _card(self._items[self._at]) if self._items else None
 
+    def on_mount(self) -> None:
+        self.app.screen_change_signal.subscribe(self, self._dialog_changed)
+
+    def _dialog_changed(self, _screen: object) -> None:
+        if self.app.tab is self and self._items is not self._monitor.items:
+            self.request()
+
+    async def settled(self) -> None:
+        await self._listed()
+        await super().settled()
+
+    async def _listed(self) -> None:
+        if not self._items:
+            await self._monitor.first_read()
+            await self.reload()
+
+    async def move(self, rows: int) -> None:
+        await self._listed()
+        await super().move(rows)
+
     async def reload(self) -> None:
         await asyncio.wait([self.request()])
 
@@ -50,15 +71,24 @@ class InboxTab(TaskTab):
     def _take_items(self) -> None:
         """The cursor stays on its task; if that has gone, it goes to the one that followed."""
         before, self._items = self._items, self._monitor.items or []
-        if before is self._items:
+        if before is self._items or not before:
             return
-        places = {(item.board, item.task.id): at for at, item in enumerate(self._items)}
-        nearest = (*before[self._at :], *before[: self._at][::-1])
-        keys = ((item.board, item.task.id) for item in nearest)
-        at = next((places[key] for key in keys if key in places), 0)
+        at = self._place_of(before[self._at])
+        if at is None:
+            follower = before[self._at + 1 : self._at + 2] or before[self._at - 1 : self._at]
+            at = self._place_of(follower[0]) if follower else None
+            self.displaced(before[self._at].task.id)
+        if at is None:
+            at = max(0, min(self._at, len(self._items) - 1))
         if self._top:
             self._top = max(0, self._top + at - self._at)
         self._at = at
+
+    def _place_of(self, item: Item) -> int | None:
+        """The search starts just above the cursor, where the item nearly always still is."""
+        start = min(max(0, self._at - 10), len(self._items))
+        places = chain(range(start, len(self._items)), range(start))
+        return next((at for at in places if _same(item, self._items[at])), None)
 
     def banner(self) -> Span | None:
         problems = self._monitor.problems
@@ -83,8 +113,10 @@ class InboxTab(TaskTab):
     async def on_click(self, event: events.Click) -> None:
         if self.listing.region.contains_point(event.screen_offset):
             nth = (event.screen_y - self.listing.region.y - 1) // self._pitch()
-            if 0 <= nth < self._fitting():
+            if 0 <= nth < min(self._fitting(), len(self._items) - self._top):
                 await self.move(self._top + nth - self._at)
+                if event.chain == 2:
+                    self.do_open()
 
     async def on_mouse_scroll_down(self, event: events.MouseScrollDown) -> None:
         if self.listing.region.contains_point(event.screen_offset):
@@ -131,6 +163,10 @@ class InboxTab(TaskTab):
             return (("Nothing waits on you on the boards that could be read.", "soft"),)
         where = text.count(monitor.boards, "board")
         return (("✓ ", "good"), (f"Nothing waits on you, on {where}.", "soft"))
+
+
+def _same(one: Item, other: Item) -> bool:
+    return one.task.id == other.task.id and one.board == other.board
 
 
 def _card(item: Item) -> Card:

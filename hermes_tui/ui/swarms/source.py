@@ -1,13 +1,12 @@
 """What the tab knows of the swarm that it shows, and how that is kept up to date."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 
 from hermes_tui.model.scene import Scene
 from hermes_tui.model.swarm import TOPOLOGY, Entry, Swarm, failed_silently, swarm_topology
 from hermes_tui.model.task import Comment
-from hermes_tui.store.kanban import reads
 from hermes_tui.store.kanban.board import Board
-from hermes_tui.store.kanban.cards import Card, cards_of
+from hermes_tui.store.kanban.cards import Card, cards_named
 from hermes_tui.store.kanban.detail import log_end
 from hermes_tui.ui.swarms import timeline
 from hermes_tui.ui.swarms.cursor import Cursor
@@ -53,7 +52,7 @@ class Graph:
         silent = [id for id in new if id in self.members and failed_silently(self.members[id])]
 
         def read(board: Board) -> Closer:
-            found = _cards(board, new, scene) if new else {}
+            found = cards_named(board, new, scene) if new else {}
             return cards | found, logs | {id: log_end(board, id) for id in silent}
 
         return read
@@ -79,8 +78,3 @@ class Graph:
         self.previews.clear()
         ids = [f"={entry.key}" for entry in self.entries] + [f"#{note.id}" for note in self.notes]
         self.post_cursor.take(ids)
-
-
-def _cards(board: Board, ids: Iterable[str], scene: Scene | None) -> dict[str, Card]:
-    tasks = list(reads.tasks(board, ids).values())
-    return {card.task.id: card for card in cards_of(board, tasks, scene)}

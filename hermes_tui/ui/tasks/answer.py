@@ -45,14 +45,13 @@ async def block(app: "HermesApp", cards: list[Card] | None = None) -> None:
 
 
 async def schedule(app: "HermesApp", cards: list[Card] | None = None) -> None:
-    batch = Batch(app, cards)
     await prompt(
-        batch,
+        Batch(app, cards),
         "Schedule",
         "Scheduled",
         [Field("reason", kind="text", placeholder="Until when? No timer runs: unblock resumes it")],
         lambda board, card, v: blocking.schedule(board, card.task.id, v["reason"], seen=card.seen),
-        warning=batch.stops_workers,
+        stops_workers=True,
     )
 
 

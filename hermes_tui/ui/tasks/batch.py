@@ -1,13 +1,14 @@
 """Applies one operation to the chosen tasks, each as a compare-and-swap of its own."""
 
 import asyncio
+import zlib
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
 from hermes_tui.model import text
-from hermes_tui.model.errors import Conflict, Failure
+from hermes_tui.model.errors import Busy, Conflict, Failure, Refused
 from hermes_tui.store.kanban.board import Board
-from hermes_tui.store.kanban.cards import Card, whole_card
+from hermes_tui.store.kanban.cards import Card, cards_named, whole_card
 from hermes_tui.store.kanban.change import Moved
 from hermes_tui.ui.dialogs.dialog import Reader
 from hermes_tui.ui.draw import task as draw
@@ -44,14 +45,23 @@ class Batch:
 
     def draft(self, action: str) -> str:
         """The key that a form's unsent text is kept under."""
-        return f"{action}/{self.cards[0].slug}/{self.only.task.id if self.only else 'marked'}"
+        ids = " ".join(sorted(card.task.id for card in self.cards))
+        which = ids if self.only else f"marked-{zlib.crc32(ascii(ids).encode())}"
+        return f"{action}/{self.cards[0].slug}/{which}"
 
     async def reread(self) -> None:
         """Take the tasks as they are now. Call it only where the person then sees them."""
         session, ids = self.app.session, [card.task.id for card in self.cards]
-        self.cards = await session.read_aside(
-            lambda board: [whole_card(board, id, session.scene) for id in ids], self.cards[0].slug
-        )
+
+        def read(board: Board) -> list[Card]:
+            if len(ids) == 1:
+                return [whole_card(board, ids[0], session.scene)]
+            found = cards_named(board, ids, session.scene, whole=True)
+            if not found:
+                raise Refused("These tasks were deleted.")
+            return [found[id] for id in ids if id in found]
+
+        self.cards = await session.read_aside(read, self.cards[0].slug)
 
     def rows(self, width: int) -> Iterator[Line]:
         """What a form shows above its fields: the task with its question, or the list."""
@@ -73,9 +83,12 @@ class Batch:
 
     async def send(self, operation: Operation, deed: str) -> None:
         """For a form: raises unless every task took it, so that the text stays for the rest."""
-        results, failure = [], None
+        results = []
+        failure: Failure | None = None
         for card in self.cards:
             try:
+                if isinstance(failure, Busy):  # the rest would each wait as long
+                    raise failure
                 moved = await self._write(operation, card)
                 results.append((card, self._outcome(moved), True))
             except Failure as error:
@@ -83,7 +96,10 @@ class Batch:
                 failure = error
         self._results = results
         self.cards = [card for card, _, done in results if not done] or self.cards
-        await self.app.tab.acted([card for card, _, done in results if done])
+        changed = [card for card, _, done in results if done]
+        await self.app.attempt(self.app.tab.acted(changed))
+        if changed:
+            self.app.inputs.trust()  # it was the person who moved the cursor's task away
         if failure and len(results) == 1:
             raise failure
         if failure:

@@ -26,6 +26,7 @@ async def new(app: "HermesApp") -> None:
     session = app.session
     if isinstance(session.live.problem, Missing):
         return await _new_board(app)
+    slug = session.slug
 
     async def send(values: Values) -> None:
         kind, path = parse_workspace(values["workspace"])
@@ -44,9 +45,9 @@ async def new(app: "HermesApp") -> None:
             skills=_names(values["skills"]) or None,
             max_runtime_seconds=parse_duration(values["limit"]),
         )
-        made = await session.write(lambda board: creation.create(board, task))
+        made = await session.write(lambda board: creation.create(board, task), slug)
         app.tell(" ".join([f"Created {made.task.id} in {made.task.status}.", *made.notes]))
-        await app.jump(made.task.id)
+        await app.attempt(app.jump(made.task.id, slug))
 
     fields = [
         Field("title", "Title"),
@@ -93,8 +94,11 @@ async def new_swarm(app: "HermesApp") -> None:
             )
         )
         app.tell(f"Created the swarm {made.root_id}.")
+        await app.attempt(show(made.root_id))
+
+    async def show(root_id: str) -> None:
         await app.show_tab("swarms")
-        await app.tab.jump(made.root_id)
+        await app.tab.jump(root_id)
 
     fields = [
         Field("goal", "Goal", kind="text", placeholder="What the swarm is to find out or make"),
@@ -110,17 +114,19 @@ async def new_swarm(app: "HermesApp") -> None:
 
 async def edit(app: "HermesApp") -> None:
     batch = Batch(app)
-    await batch.reread()
-    task = batch.cards[0].task
-    fields = [
-        Field("title", "Title", task.title),
-        Field("body", "Body", task.body or "", "text"),
-        Field("priority", "Priority", str(task.priority)),
-        *[Field("result", "Result", task.result or "", "text")] * (task.status == "done"),
-    ]
+
+    def fields() -> list[Field]:
+        task = batch.cards[0].task
+        return [
+            Field("title", "Title", task.title),
+            Field("body", "Body", task.body or "", "text"),
+            Field("priority", "Priority", str(task.priority)),
+            *[Field("result", "Result", task.result or "", "text")] * (task.status == "done"),
+        ]
 
     def store(board: Board, card: Card, values: Values) -> Moved:
-        changed = {f.name: values[f.name] for f in fields if values[f.name] != f.value}
+        task, was = card.task, {field.name: field.value for field in fields()}
+        changed = {name: value for name, value in values.items() if value != was.get(name, value)}
         if not changed:
             raise Refused("Nothing was changed.")
         with board.writing():
@@ -136,7 +142,7 @@ async def edit(app: "HermesApp") -> None:
                 completion.edit_result(board, task.id, changed["result"])
         return Moved(stored, stored.status, [])
 
-    await prompt(batch, "Edit", "Edited", fields, store, fresh=True)
+    await prompt(batch, "Edit", "Edited", fields, store)
 
 
 def _profile(app: "HermesApp", name: str, label: str) -> Field:

@@ -13,9 +13,8 @@ if TYPE_CHECKING:
 
 
 async def complete(app: "HermesApp", cards: list[Card] | None = None) -> None:
-    batch = Batch(app, cards)
     await prompt(
-        batch,
+        Batch(app, cards),
         "Complete",
         "Completed",
         [Field("result", kind="text", placeholder="The result, which waiting tasks will read")],
@@ -23,7 +22,7 @@ async def complete(app: "HermesApp", cards: list[Card] | None = None) -> None:
         lambda board, card, v: completion.complete(
             board, card.task.id, v["result"].strip() or None, force=True, seen=card.seen
         ),
-        warning=batch.stops_workers,
+        stops_workers=True,
     )
 
 

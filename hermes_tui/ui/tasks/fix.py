@@ -35,5 +35,9 @@ async def dispatch(app: "HermesApp") -> None:
     session = app.session
     # In the inbox, the task just answered has left the list, and may be on another board.
     slug = session.last_written if app.tab_name == "inbox" else session.slug
-    report = await asyncio.to_thread(dispatch_once, session.home, slug or session.slug)
-    app.tell(" ".join(report.sentences()))
+
+    async def run() -> None:
+        report = await asyncio.to_thread(dispatch_once, session.home, slug or session.slug)
+        app.tell(" ".join(report.sentences()))
+
+    await app.briefly(run())

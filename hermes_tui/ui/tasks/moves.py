@@ -31,8 +31,16 @@ _PROMPTS = {
 
 async def _run(batch: Batch, verb: str, deed: str, operation: Operation, warning: str = "") -> None:
     """Ask first only if something cannot be undone."""
-    if warning := warning or batch.stops_workers:
-        await prompt(batch, verb, deed, [], lambda b, card, _: operation(b, card), warning=warning)
+    if warning or batch.stops_workers:
+        await prompt(
+            batch,
+            verb,
+            deed,
+            [],
+            lambda b, card, _: operation(b, card),
+            warning=warning,
+            stops_workers=True,
+        )
     else:
         await batch.run(operation, deed)
 

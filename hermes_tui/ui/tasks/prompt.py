@@ -8,6 +8,7 @@ from hermes_tui.store.kanban.advice import read_prospect
 from hermes_tui.store.kanban.board import Board
 from hermes_tui.store.kanban.cards import Card
 from hermes_tui.store.kanban.change import Moved
+from hermes_tui.store.kanban.conflicts import change_since
 from hermes_tui.store.kanban.context import worker_context
 from hermes_tui.ui.dialogs.fields import Field
 from hermes_tui.ui.dialogs.form import Form, Values
@@ -19,17 +20,17 @@ async def prompt(
     batch: Batch,
     verb: str,
     deed: str,
-    fields: Sequence[Field],
+    fields: Sequence[Field] | Callable[[], Sequence[Field]],
     operation: Callable[[Board, Card, Values], Moved],
     *,
     advise: Callable[[Prospect, Values], Advice] | None = None,
     warning: str = "",
+    stops_workers: bool = False,
     preview: str = "",
-    fresh: bool = False,
 ) -> None:
     """`preview` names the field whose text a worker will read as its answer.
 
-    The task is read again first, unless the caller has just done so and says `fresh`.
+    Fields that start with the task's own values are given as a function.
     """
     session = batch.app.session
     prospect: Prospect | None = None
@@ -45,6 +46,8 @@ async def prompt(
     def advice(values: Values) -> Iterator[Span]:
         if warning:
             yield warning, "warn"
+        if stops_workers and batch.stops_workers:
+            yield batch.stops_workers, "warn"
         if advise and prospect:
             said = advise(prospect, values)
             if said.outcome:
@@ -60,18 +63,26 @@ async def prompt(
             lambda board: worker_context(board, card.task.id, values[preview]), card.slug
         )
 
-    if batch.only and not fresh:
+    news = None
+    if shown := batch.only:
         await reread()
-    await batch.app.push_screen(
-        Form(
-            f"{verb} {batch.name}",
-            fields,
-            send,
-            verb=re.sub(r" (on|of|to)\b.*", "", verb),
-            draft=batch.draft(verb.lower()) if fields else "",
-            context=batch.rows,
-            advise=advice,
-            reread=reread,
-            preview=workers_view if preview and batch.only else None,
-        )
+        if batch.cards[0].seen != shown.seen:
+            news = await session.read(
+                lambda board: change_since(board, shown.task.id, shown.seen), shown.slug
+            )
+    form = Form(
+        f"{verb} {batch.name}",
+        fields() if callable(fields) else fields,
+        send,
+        verb=re.sub(r" (on|of|to)\b.*", "", verb),
+        draft=batch.draft(verb.lower()) if fields else "",
+        context=batch.rows,
+        advise=advice,
+        reread=reread,
+        preview=workers_view if preview and batch.only else None,
+        about=lambda: "".join(batch.cards[0].why.questions[:1]),
+        current=fields if callable(fields) else None,
     )
+    if news:
+        form.warn(news)
+    await batch.app.push_screen(form)
