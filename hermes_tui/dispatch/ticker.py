@@ -14,6 +14,7 @@ from hermes_tui.model.dispatch_rules import Rules
 from hermes_tui.store import files
 from hermes_tui.store.kanban import line, promotion
 from hermes_tui.store.kanban.board import Board
+from hermes_tui.store.kanban.reads import last_event_id
 
 # Some changes leave no event, so the whole board is swept some time after any commit: late enough
 # not to hold up the start that the commit asks for, and for at most this share of the time.
@@ -36,7 +37,7 @@ class Ticker:
         self.unfinished = False
         """The last tick left a slot unused that the next can fill."""
         self._version = -1
-        self._last_event = line.newest_event_id(board)
+        self._last_event = last_event_id(board)
         self._touched: set[str] = set()
         self._tick_at = 0.0
         self._sweep_at = 0.0
@@ -96,7 +97,7 @@ class Ticker:
     def _read_events(self) -> None:
         board = self.board
         with board.reading():
-            last, newest = self._last_event, line.newest_event_id(board)
+            last, newest = self._last_event, last_event_id(board)
             flood = newest - last + len(self._touched) > _MOST_TO_AMEND
             if newest > last and not flood:
                 self._touched |= line.touched(board, last, newest)

@@ -246,7 +246,7 @@ def _waits(parents: int, blocker: Blocker) -> Why:
         )
     if blocker.status in _MOVING:
         return why
-    return why._replace(short=f"behind {blocker.status} {blocker.id}")
+    return why._replace(short=f"behind {gist(blocker.title) or blocker.id}")
 
 
 def _with_retries(task: Task, why: Why, facts: Facts) -> Why:

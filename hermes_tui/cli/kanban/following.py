@@ -70,7 +70,7 @@ def _tail(home: Home, args: Namespace) -> int:
     task_id = worker.subject(home, args.task_id)
     with open_board(home, args) as board, board.reading():
         task = reads.task(board, task_id, brief=True)
-        history, cursor = reads.events(board, task_id), listing.last_event_id(board)
+        history, cursor = reads.events(board, task_id), reads.last_event_id(board)
 
     def show(event: Event, task: Task) -> None:
         if event.task_id == task_id:
@@ -106,7 +106,7 @@ def _watch(home: Home, args: Namespace) -> int:
             _print(args, event, task, label)
 
     with open_board(home, args) as board:
-        cursor = listing.last_event_id(board)
+        cursor = reads.last_event_id(board)
     if not args.json:
         say(f"Following the events of the board {board.paths.slug}; Ctrl+C stops.")
     return _stream(home, args, cursor, show)
@@ -144,7 +144,7 @@ def _stream(home: Home, args: Namespace, cursor: int, show: Callable[[Event, Tas
     def look() -> None:
         nonlocal cursor
         with open_board(home, args) as board:  # afresh, in case the file was replaced
-            cursor = min(cursor, listing.last_event_id(board))
+            cursor = min(cursor, reads.last_event_id(board))
             while events := listing.events_after(board, cursor, _BATCH):
                 cursor = events[-1].id
                 tasks = reads.tasks(board, {event.task_id for event in events})

@@ -12,7 +12,7 @@ from hermes_tui.model.why import Why
 from hermes_tui.store.home import Home
 from hermes_tui.store.kanban import blockers, queue, reads, why
 from hermes_tui.store.kanban.board import Board
-from hermes_tui.store.kanban.reads import AMONG, among
+from hermes_tui.store.kanban.reads import AMONG, among, last_event_id
 
 _REREAD_SECONDS = 600
 _AGED_IN_MINUTES = 3600 + _REREAD_SECONDS
@@ -74,7 +74,7 @@ class Follower:
 
     def waiting(self, board: Board, scene: Scene | None) -> list[Item]:
         with board.reading():
-            last_event = board.value("SELECT max(id) FROM task_events") or 0
+            last_event = last_event_id(board)
             parked = board.value(_PARKED) or ""
             # Ages in sentences go out of date, and a few edits leave no event.
             basis = board, scene, board.now() // _REREAD_SECONDS

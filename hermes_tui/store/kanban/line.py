@@ -12,13 +12,12 @@ from typing import Any, NamedTuple
 
 from hermes_tui.store.kanban import promotion
 from hermes_tui.store.kanban.board import Board
-from hermes_tui.store.kanban.past import quoted
+from hermes_tui.store.kanban.past import INERT
 from hermes_tui.store.kanban.reads import AMONG, among
 
 Place = tuple[bool, float, float, int, str]
 """Sorts as `QUEUE_ORDER` does, with the reviews last. It ends with the task's rowid and id."""
 
-_INERT = quoted(("heartbeat", "commented", "claim_extended", "respawn_guarded", "attached"))
 _COLUMNS = "t.id, t.status, CAST(t.assignee AS TEXT), t.priority, t.created_at, t.rowid"
 
 
@@ -89,13 +88,9 @@ def _rank(value: Any) -> float:
     return -math.inf if value is None else math.inf
 
 
-def newest_event_id(board: Board) -> int:
-    return int(board.value("SELECT max(id) FROM task_events") or 0)
-
-
 def touched(board: Board, after: int, up_to: int) -> set[str]:
     """The tasks whose events in that range may matter to a dispatcher."""
-    sql = f"SELECT task_id FROM task_events WHERE id > ? AND id <= ? AND kind NOT IN {_INERT}"
+    sql = f"SELECT task_id FROM task_events WHERE id > ? AND id <= ? AND kind NOT IN {INERT}"
     return {row[0] for row in board.rows(sql, (after, up_to)) if isinstance(row[0], str)}
 
 

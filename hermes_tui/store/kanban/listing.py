@@ -88,10 +88,6 @@ def oldest_ready(board: Board) -> int | None:
     return created
 
 
-def last_event_id(board: Board) -> int:
-    return int(board.value("SELECT max(id) FROM task_events") or 0)
-
-
 def events_after(board: Board, event_id: int, limit: int) -> list[Event]:
     return board.select(Event, "WHERE t.id > ? ORDER BY t.id LIMIT ?", (event_id, limit))
 

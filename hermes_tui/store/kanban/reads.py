@@ -65,6 +65,11 @@ def events(board: Board, task_id: str, last: int = -1) -> list[Event]:
     return board.select(Event, clause, (task_id, last))[::-1]
 
 
+def last_event_id(board: Board) -> int:
+    """Event ids are never reused, so this falls only when the board was replaced or pruned."""
+    return int(board.value("SELECT max(id) FROM task_events") or 0)
+
+
 def newest_events(board: Board, most: int) -> list[Event]:
     """Of the whole board, newest first."""
     return board.select(Event, "ORDER BY t.id DESC LIMIT ?", (most,))
