@@ -70,7 +70,7 @@ class Arming:
         if report.failures:
             step, error = report.failures[0]
             count = text.count(len(report.failures), "timer")
-            problems.append(f"Could not update {count}, such as that of {step.job_id}: {error}")
+            problems.append(f"Could not update {count}. For job {step.job_id}: {error}")
         for problem in problems:
             if problem not in self._told:
                 log.warning("%s", problem)

@@ -33,6 +33,8 @@ class Patience(NamedTuple):
 PATIENT = Patience()
 QUICK = Patience(timeout=4.0, attempts=1)
 """For a person who only wants to look."""
+BRIEF = Patience(timeout=4.0, attempts=2, longest_wait=4.0)
+"""For the reconcile after a change, which is saved whatever NAS says."""
 
 
 class NasClient:

@@ -158,6 +158,16 @@ def start_delays(jobs, count, ahead):
     return delays
 
 
+def burst_delay(jobs, count):
+    """From the time of several jobs that are due together to the start of the last."""
+    due = iso(1.5)
+    burst = [jobs.add(f"burst{n}", next_run_at=due) for n in range(count)]
+    for job in burst:
+        jobs.finished(job.id)
+    starts = [float((jobs.scripts / f"{job.id}.runs").read_text()) for job in burst]
+    return max(starts) - burst[0].next_run
+
+
 def agent_figures(folder, job_count, *, chronos, hermes=None, idle_seconds=0):
     with ExitStack() as stack:
         agent = stack.enter_context(closing(Agent(folder / "agent")))
@@ -174,6 +184,8 @@ def agent_figures(folder, job_count, *, chronos, hermes=None, idle_seconds=0):
             until(lambda: len(account.armed()) == job_count or time.sleep(0.5), 300)
             time.sleep(1)
         figures = {"start": start_delays(jobs, 8, 2.5 if job_count > 1000 else 1)}
+        if hermes:
+            figures["burst"] = burst_delay(jobs, 8)
         if chronos and not hermes:
             key = keys.published_keys(nas.home, time.time())[0]
             claims = {"iss": nas.url, "aud": f"agent:{account.id}", "purpose": "cron_fire"}
@@ -224,6 +236,7 @@ def agent_rows(folder, idle_seconds):
     if binary.exists():
         found = agent_figures(folder / "hermes", 10, chronos=True, hermes=binary)
         yield goal_row("Due to script started, run by Hermes, 10 jobs", found["start"], 250)
+        yield "8 due together to the last started, run by Hermes", report.ms(found["burst"]), "", ""
 
 
 def main():

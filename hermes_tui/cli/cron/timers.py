@@ -73,7 +73,7 @@ def _drift(home: Home, args: argparse.Namespace) -> int:
 
 def _reconcile(home: Home, args: argparse.Namespace) -> int:
     profile = named_profile(home, args)
-    report = _run(home, profile, args.dry_run)
+    report = _run(home, profile, dry_run=args.dry_run)
     for name in [profile] if profile else home.profiles():
         with suppress(Failure):  # the report has it already
             if (idle := read_chronos(home, name).problem) and idle not in report.problems:
@@ -100,9 +100,12 @@ def _reconcile(home: Home, args: argparse.Namespace) -> int:
     return Failure.exit_status if report.problems else Refused.exit_status * bool(report.failures)
 
 
-def _run(home: Home, profile: str | None, dry_run: bool = False) -> "Report":
+def _run(
+    home: Home, profile: str | None, *, dry_run: bool = False, brief: bool = False
+) -> "Report":
     import asyncio
 
+    from hermes_tui.chronos.client import BRIEF, PATIENT
     from hermes_tui.chronos.reconcile import reconcile
 
     def show(finished: int, planned: int) -> None:
@@ -111,7 +114,10 @@ def _run(home: Home, profile: str | None, dry_run: bool = False) -> "Report":
         sys.stderr.write(f"{count:<40}\r")
 
     progress = show if sys.stderr.isatty() else None
-    return asyncio.run(reconcile(home, profile, dry_run=dry_run, progress=progress))
+    patience = BRIEF if brief else PATIENT
+    return asyncio.run(
+        reconcile(home, profile, dry_run=dry_run, progress=progress, patience=patience)
+    )
 
 
 def tell_nas(home: Home, profile: str | None, job_id: str = "") -> "Report | None":
@@ -120,7 +126,7 @@ def tell_nas(home: Home, profile: str | None, job_id: str = "") -> "Report | Non
         names = [profile] if profile else home.profiles()
         if not any(read_chronos(home, name).active for name in names):
             return None
-    report = _run(home, profile)
+    report = _run(home, profile, brief=True)
     failures = sorted(report.failures, key=lambda outcome: outcome.step.job_id != job_id)
     for step, error in failures[:_MOST_FAILURES_TOLD]:
         job = text.line(step.job.label if step.job else step.job_id, 80)
