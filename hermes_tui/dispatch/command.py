@@ -1,50 +1,16 @@
 """A worker's command line and environment. No shell sees either."""
 
-import os
-import shutil
-import sysconfig
-from typing import NamedTuple
-
-from hermes_tui.model.errors import Missing
 from hermes_tui.model.task import Task
-from hermes_tui.store.hermes_binary import find_hermes
 from hermes_tui.store.home import Home
 from hermes_tui.store.kanban import versions
 from hermes_tui.store.kanban.board import Board
-from hermes_tui.store.kanban.rules import read_setup
-from hermes_tui.store.settings import settings_path
+from hermes_tui.store.kanban.programs import Program, search_path
 
 _REVIEW_SKILL = "sdlc-review"
 _WIND_UP_SECONDS = 30
 # Whoever runs the dispatcher may be a worker or a chat session itself.
 _OF_THE_CALLER = ("HERMES_KANBAN_", "HERMES_SESSION_", "HERMES_PROFILE", "HERMES_TENANT")
 _TUNING = ("_SECONDS", "_MS", "_MAX_TOKENS", "_STOP_NUDGE")
-
-
-class Program(NamedTuple):
-    profile: str
-    words: tuple[str, ...]
-    """The first is an absolute path."""
-    is_hermes: bool
-
-
-def find_program(home: Home, assignee: str) -> Program:
-    """What works for a profile: its command in our settings, or else Hermes."""
-    profile, settings = assignee.strip().lower(), settings_path(home)
-    words = read_setup(home).commands.get(profile)
-    if words is None:
-        if hermes := find_hermes(home):
-            return Program(profile, (hermes,), True)
-        raise Missing(
-            f"Nothing can work as {profile}: install Hermes, set HERMES_BIN, or give "
-            f"[workers.{profile}] a command in {settings}."
-        )
-    name = os.path.expanduser(words[0])
-    # Never relative to the workspace, whose files a task chooses.
-    name = os.path.join(settings.parent, name) if os.sep in name else name
-    if found := shutil.which(name, path=_search_path(home)):
-        return Program(profile, (os.path.abspath(found), *words[1:]), False)
-    raise Missing(f"workers.{profile}.command in {settings} names {name!r}, which cannot be run.")
 
 
 def arguments(board: Board, program: Program, task: Task, *, review: bool) -> list[str]:
@@ -92,7 +58,7 @@ def environment(board: Board, program: Program, task: Task, *, review: bool) -> 
         "HERMES_SESSION_SOURCE": versions.is_newer(board) and "kanban",
         "TERMINAL_CWD": task.workspace_path,
         "PWD": task.workspace_path,
-        "PATH": _search_path(home),
+        "PATH": search_path(home),
         **_terminal_limits(home, task),
     }
     inherited = {
@@ -113,9 +79,3 @@ def _terminal_limits(home: Home, task: Task) -> dict[str, int]:
         present = home.env.get(name, "").strip()
         limits[name] = max(wanted, int(present) if present.isdecimal() else 0)
     return limits
-
-
-def _search_path(home: Home) -> str:
-    """Ends with our own folder, so that a script finds `hermes-tui` however we were started."""
-    folders = (home.env.get("PATH") or os.defpath).split(os.pathsep)
-    return os.pathsep.join(dict.fromkeys((*folders, sysconfig.get_path("scripts"))))

@@ -12,7 +12,7 @@ from queue import Empty, SimpleQueue
 
 from hermes_tui.dispatch import surroundings
 from hermes_tui.dispatch.report import Report
-from hermes_tui.dispatch.tick import Limits, pause_sentence
+from hermes_tui.dispatch.tick import pause_sentence
 from hermes_tui.dispatch.ticker import Ticker
 from hermes_tui.model.dispatch_rules import Rules
 from hermes_tui.model.errors import Busy, Failure, Missing
@@ -20,7 +20,8 @@ from hermes_tui.store import files, presence, processes
 from hermes_tui.store.home import Home
 from hermes_tui.store.kanban import queue
 from hermes_tui.store.kanban.board import Board
-from hermes_tui.store.kanban.scene import survey
+from hermes_tui.store.kanban.rules import Limits
+from hermes_tui.store.kanban.scene import daemon_details, dispatching_gateway
 from hermes_tui.store.watch import Targets, Watcher
 
 log = logging.getLogger(__name__)
@@ -33,6 +34,7 @@ _WATCH_BEGINS_WITHIN, _PAUSE_UNTIL_WATCHED = 2.0, 0.04
 _FIRST_ECHO, _LAST_ECHO = 0.004, 1.0
 _BOARD_WAIT = 0.5
 _RETRY_BUSY, _RETRY_BROKEN = 0.05, 3.0
+_CLOCK_JUMP = 2.0
 
 
 class _Served:
@@ -72,6 +74,7 @@ class Daemon:
         """None while it stands by."""
         self._running = 0
         self._surveyed_at = self._survey_at = self._watched_from = 0.0
+        self._clock_offset = time.time() - time.monotonic()
         self._said: dict[str, Collection[str]] = {}
 
     def stop(self) -> None:
@@ -81,7 +84,7 @@ class Daemon:
 
     def run(self, ready: Callable[[], object] = lambda: None) -> None:
         """`ready` is called once it counts as alive."""
-        details = {"board": self._only, **self._limits._asdict()}
+        details = daemon_details(self._home, self._only, self._limits)
         with presence.announce(self._home, "dispatcher", **details), ExitStack() as stack:
             stack.callback(self._close)
             self._watcher.start()
@@ -114,7 +117,19 @@ class Daemon:
         only = self._only and self._home.board(self._only).db
         return [board for board in self._boards.values() if not only or board.path == only]
 
+    def _mind_the_clock(self) -> None:
+        """Deadlines are in wall time, which can be set, and leaps when the host has slept."""
+        offset = time.time() - time.monotonic()
+        jump, self._clock_offset = offset - self._clock_offset, offset
+        for board in self._boards.values():
+            if jump < -_CLOCK_JUMP:  # every pause that was begun would last that much longer
+                board.close()
+                board.not_before = self._survey_at = 0.0
+            elif jump > _CLOCK_JUMP and board.ticker:
+                board.ticker.runs.excuse_silence()
+
     def _step(self) -> None:
+        self._mind_the_clock()
         surveyed = time.monotonic() >= self._survey_at
         if surveyed:
             self._survey()
@@ -151,9 +166,11 @@ class Daemon:
             board.close()
             self._survey_at = 0.0
             return
+        others = (each.ticker for each in self._ours() if each is not board)
+        shares = any(other and other.starts.awaits_slot for other in others)
         try:
             with ticker.locked():
-                ticker.tick(rules, self._running - ticker.running, report)
+                ticker.tick(rules, self._running - ticker.running, report, shares=shares)
         except BaseException:
             ticker.hurry()
             raise
@@ -244,15 +261,13 @@ class Daemon:
         self._rules = rules
 
     def _other_dispatcher(self) -> str | None:
-        dispatcher = survey(self._home).dispatcher
-        if dispatcher.kind == "gateway":
-            return f"Standing by while Hermes's gateway (pid {dispatcher.pid}) dispatches."
+        if pid := dispatching_gateway(self._home):
+            return f"Standing by while Hermes's gateway (pid {pid}) dispatches."
         me = os.getpid(), processes.hostname()
-        if dispatcher.pid != me[0]:
-            daemons = presence.alive(self._home, "dispatcher")
-            for older in takewhile(lambda each: (each.pid, each.host) != me, daemons):
-                if older.details.get("board") in (None, self._only):
-                    return f"Standing by while another daemon (pid {older.pid}) dispatches."
+        daemons = presence.alive(self._home, "dispatcher")
+        for older in takewhile(lambda each: (each.pid, each.host) != me, daemons):
+            if older.details.get("board") in (None, self._only):
+                return f"Standing by while another daemon (pid {older.pid}) dispatches."
         return None
 
     def _say(self, topic: str, sentences: list[str], level: int, slug: str = "") -> bool:

@@ -22,6 +22,7 @@ _WAITS = {
     "active_pr": "the last worker opened a pull request",
     "open_parent": "a parent is still open",
     "waits_on_nothing": "stopped for a dependency that is not there, so a person has to look",
+    "failed_gate": "its swarm's gate failed, so it is blocked until a person unblocks it",
     "lingering": "the last worker has not ended yet",
     "memory": "this host is short of memory",
     "board_cap": "no slot is free",

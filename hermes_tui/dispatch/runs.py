@@ -24,6 +24,7 @@ LINGER_SECONDS = 120
 LINGER_IF_WANTED = 10
 """The same, when its task is to run again."""
 _DEFER_SECONDS = 120
+_EXCUSED_SECONDS = 600
 _LOG_END_BYTES = 8192
 
 
@@ -35,6 +36,7 @@ class Runs:
         self._deferred: dict[int, int] = {}
         """When to try again to stop a pid that would not end."""
         self._watched: list[tuple[int | None, str | int | None]] = []
+        self._excused_until = 0
         self.next_deadline = math.inf
         self.lingering: set[str] = set()
         """Tasks that must not start, since their last worker still lives."""
@@ -42,6 +44,10 @@ class Runs:
     def any_exited(self) -> bool:
         """Whether a process that was alive at the last `tend` has ended since."""
         return not all(processes.worker_alive(*each) for each in self._watched)
+
+    def excuse_silence(self) -> None:
+        """The clock has leapt, so live workers get time for a heartbeat before they are judged."""
+        self._excused_until = self._board.now() + _EXCUSED_SECONDS
 
     def tend(self, rules: Rules, report: Report) -> None:
         board, now = self._board, self._board.now()
@@ -55,6 +61,8 @@ class Runs:
             if trace and worker.alive is not None and trace.pid == task.worker_pid:
                 del traces[task.id]
                 worker = worker._replace(alive=trace.alive)  # the board may hold only the pid
+                if worker.alive:  # its task may be back in the queue before this tick ends
+                    self.lingering.add(task.id)
             else:
                 trace = None
             if not self._is_caller(task.id):
@@ -70,7 +78,16 @@ class Runs:
 
     def _tend(self, worker: Worker, trace: Trace | None, rules: Rules, report: Report) -> None:
         task, now = worker.task, self._board.now()
+        if worker.alive is False and worker.started > now:  # the clock was set back
+            worker = worker._replace(started=now - rules.crash_grace)
         plan = dispatch_rules.deadlines(task, worker.started, worker.alive, rules)
+        if worker.alive:
+            plan = [
+                each._replace(at=max(each.at, self._excused_until))
+                if each.action in ("wedged", "stale")
+                else each
+                for each in plan
+            ]
         deadline = dispatch_rules.due(plan, now)
         if worker.alive:
             self._watched.append((task.worker_pid, task.worker_started_at))

@@ -7,7 +7,6 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 
 from hermes_tui.dispatch import command, launch
-from hermes_tui.dispatch.command import Program
 from hermes_tui.dispatch.errands import Errands
 from hermes_tui.dispatch.report import Ended, Held, Report, Started
 from hermes_tui.model import dispatch_rules
@@ -16,9 +15,10 @@ from hermes_tui.model.errors import Conflict, Missing, Refused
 from hermes_tui.model.task import Task
 from hermes_tui.store import processes
 from hermes_tui.store.home import BoardPaths
-from hermes_tui.store.kanban import logs, past, queue, reads, spawns, workspaces
+from hermes_tui.store.kanban import gates, logs, past, queue, reads, spawns, workspaces
 from hermes_tui.store.kanban.board import Board
 from hermes_tui.store.kanban.line import Lane, Line, Place
+from hermes_tui.store.kanban.programs import Program, find_program
 from hermes_tui.store.kanban.workspaces import Workspace
 
 RETRY_SECONDS = 5
@@ -122,7 +122,7 @@ class Starts:
     def _program(self, assignee: str, report: Report) -> Program | None:
         """A missing program is no task's fault, so it counts against none."""
         try:
-            return command.find_program(self._board.home, assignee)
+            return find_program(self._board.home, assignee)
         except Missing as missing:
             report.problem(str(missing))
             self._again = True
@@ -170,13 +170,15 @@ class Starts:
         if held.reason == "claim_held" and task.worker_pid and processes.is_local(task.claim_lock):
             self.awaits_claim = True  # no event will tell of its release
             return
-        self.line.remove(task.id)
-        if held.until:
-            self._resting[task.id] = held.until
         if held.reason == "open_parent":
             spawns.send_back(self._board, task)
+        elif held.reason == "failed_gate":
+            gates.hold(self._board, [task.id])
         elif held.reason in dispatch_rules.GUARDS:
             spawns.record_guard(self._board, task, held.reason)
+        self.line.remove(task.id)  # only now, so that a write that was locked out is made again
+        if held.until:
+            self._resting[task.id] = held.until
 
     def _try(self, task: Task, program: Program, rules: Rules, report: Report) -> bool:
         """False if the slot is free for the next task at once."""

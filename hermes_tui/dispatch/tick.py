@@ -1,39 +1,21 @@
 """One pass of the dispatcher over one board, or a forecast of it."""
 
 from contextlib import ExitStack, closing
-from typing import NamedTuple
 
-from hermes_tui.dispatch import command
 from hermes_tui.dispatch.report import Ended, Held, Report, Started
 from hermes_tui.dispatch.runs import ending_of
 from hermes_tui.dispatch.ticker import Ticker
 from hermes_tui.model.dispatch_rules import Rules
-from hermes_tui.model.errors import Busy, Missing
+from hermes_tui.model.errors import Busy
 from hermes_tui.store import gateway
 from hermes_tui.store.home import Home
-from hermes_tui.store.kanban import queue, requeue
+from hermes_tui.store.kanban import programs, queue, requeue
 from hermes_tui.store.kanban.board import Board
-from hermes_tui.store.kanban.rules import read_rules, read_setup
+from hermes_tui.store.kanban.rules import Limits
 from hermes_tui.store.kanban.situation import phase
 from hermes_tui.store.kanban.traces import Trace, Traces
 
 _LOCK_WAIT = 1.0
-
-
-class Limits(NamedTuple):
-    """What the command line may put in place of the settings."""
-
-    max_spawn: int | None = None
-    failure_limit: int | None = None
-    interval: int | None = None
-
-    def rules(self, home: Home) -> Rules:
-        given = {name: value for name, value in self._asdict().items() if value is not None}
-        rules = read_rules(home)._replace(**given)
-        if self.max_spawn and read_setup(home).rules.max_in_progress is None:
-            # The default cap is a guess, which a number that was asked for outranks.
-            return rules._replace(max_in_progress=max(self.max_spawn, rules.max_in_progress or 0))
-        return rules
 
 
 def dispatch_once(
@@ -84,15 +66,10 @@ def _dispatch(board: Board, rules: Rules, report: Report) -> None:
 
 
 def _forecast(board: Board, rules: Rules, report: Report) -> None:
-    missing = {}
-    for profile in rules.profiles:
-        try:
-            command.find_program(board.home, profile)
-        except Missing as error:
-            missing[profile] = str(error)
+    rules = rules._replace(no_program=programs.missing(board.home, rules.profiles))
     traces = Traces(board).read()
     with board.reading():
-        plan = queue.forecast(board, rules._replace(profiles=rules.profiles.difference(missing)))
+        plan = queue.forecast(board, rules)
         for worker, deadline in plan.due:
             task, trace = worker.task, traces.get(worker.task.id, Trace())
             if deadline.action != "extend":
@@ -106,13 +83,11 @@ def _forecast(board: Board, rules: Rules, report: Report) -> None:
                 report.ended.append(Ended(task.id, ending.event, ending.error, status))
         report.promoted, report.running = plan.promoted, dict(plan.queue.load.running)
         for task, assignee, held in plan.queue.decisions:
-            profile = (rules.assignee_of(task) or "").strip().lower()
-            if held and profile in missing and held.reason in ("no_profile", "unassigned"):
-                report.held[task.id] = Held("no_program", profile)
-                report.problem(missing[profile])
-            elif held:
+            if held:
                 report.held[task.id] = Held(held.reason, assignee)
+                if problem := rules.program_problem(assignee):
+                    report.problem(problem)
             else:
-                report.started.append(Started(task.id, profile))
+                report.started.append(Started(task.id, (assignee or "").strip().lower()))
                 report.running[assignee] = report.running.get(assignee, 0) + 1
                 report.assigned += [] if task.assignee else [task.id]

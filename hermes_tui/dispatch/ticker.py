@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from pathlib import Path
 
@@ -20,6 +20,8 @@ from hermes_tui.store.kanban.reads import last_event_id
 # not to hold up the start that the commit asks for, and for at most this share of the time.
 _SWEEP_SHARE = 0.005
 _LEAST_PAUSE = 1.0
+_SWEEP_STEP = 0.01
+"""Seconds of sweeping in one tick; a start waits no longer for it."""
 _CLAIM_POLL = 0.25
 _MOST_TO_AMEND = 5000
 
@@ -41,6 +43,8 @@ class Ticker:
         self._touched: set[str] = set()
         self._tick_at = 0.0
         self._sweep_at = 0.0
+        """0 when the line is too far behind to start anything before a whole sweep."""
+        self._sweeping: Iterator[list[str]] | None = None
         self._swept_at = self._sweep_cost = 0.0
         self._interval = math.inf
 
@@ -55,7 +59,7 @@ class Ticker:
     @property
     def due(self) -> float:
         """When the next tick is wanted, as far as is known since the last `look`."""
-        if self._touched or self.errands.finished():
+        if self._touched or self._sweeping or self.errands.finished():
             return 0.0
         return min(self._tick_at, self._sweep_at)
 
@@ -71,24 +75,29 @@ class Ticker:
         if self.board.data_version() != self._version:
             self._read_events()
 
-    def tick(self, rules: Rules, elsewhere: int, report: Report) -> None:
-        """`elsewhere` is the number of tasks that run on the other boards."""
-        board, self._interval = self.board, rules.interval
+    def tick(self, rules: Rules, elsewhere: int, report: Report, *, shares: bool = False) -> None:
+        """`elsewhere` is the number of tasks that run on the other boards.
+
+        With `shares`, a slot that comes free in this tick is left until they have had a turn.
+        """
+        board, self._interval, was_running = self.board, rules.interval, self.running
         taken = self.errands.finished()
         self.runs.tend(rules, report)
         self._read_events()
-        if board.clock() >= self._sweep_at:
+        if not self._sweep_at:
             self._sweep(report)
         elif self._touched:
             promoted = line.promote_around(board, self._touched)
             self.starts.line.amend(self._touched.union(promoted))
             report.promoted += promoted
         self._touched = set()
-        self.unfinished = self.starts.fill(rules, elsewhere, self.runs.lingering, report)
+        left = max(0, was_running - self.running) if shares else 0
+        self.unfinished = self.starts.fill(rules, elsewhere + left, self.runs.lingering, report)
         self.errands.forget(taken)
+        swept = self._sweep_on(report)
         self._read_events()  # our own starts are runs to tend from the next tick on
         self._tick_at = min(self.runs.next_deadline, self.starts.next_deadline)
-        if self.unfinished:
+        if self.unfinished or swept or left:
             self.hurry()
         if self.starts.awaits_claim:
             self._tick_at = min(self._tick_at, board.clock() + _CLAIM_POLL)
@@ -114,12 +123,36 @@ class Ticker:
         self._last_event, self._version, self.running = newest, version, running
 
     def _plan_sweep(self) -> None:
-        affordable = self._swept_at + min(self._sweep_cost / _SWEEP_SHARE, self._interval)
-        self._sweep_at = min(self._sweep_at, max(affordable, self.board.clock() + _LEAST_PAUSE))
+        self._sweep_at = min(
+            self._sweep_at, max(self._affordable(), self.board.clock() + _LEAST_PAUSE)
+        )
+
+    def _affordable(self) -> float:
+        return self._swept_at + min(self._sweep_cost / _SWEEP_SHARE, self._interval)
 
     def _sweep(self, report: Report) -> None:
         began = time.thread_time()
         report.promoted += promotion.sweep(self.board)
         self.starts.line.read_all()
         self._sweep_cost = time.thread_time() - began
-        self._swept_at, self._sweep_at = self.board.clock(), math.inf
+        self._swept_at, self._sweep_at, self._sweeping = self.board.clock(), math.inf, None
+
+    def _sweep_on(self, report: Report) -> bool:
+        """One step of the sweep that is due or under way, if there is one."""
+        # Taken out meanwhile, so that a step that fails leaves a sweep to begin again.
+        steps, self._sweeping = self._sweeping, None
+        if steps is None:
+            if not 0 < self._sweep_at <= self.board.clock():
+                return False
+            steps, self._sweep_cost = self.starts.line.sweep_in_parts(), 0.0
+            self._swept_at, self._sweep_at = self.board.clock(), math.inf
+        began, planned = time.thread_time(), self._sweep_at
+        self._sweep_at = self.board.clock()
+        for promoted in steps:
+            report.promoted += promoted
+            if time.thread_time() - began > _SWEEP_STEP:
+                self._sweeping = steps
+                break
+        self._sweep_cost += time.thread_time() - began
+        self._sweep_at = max(planned, self._affordable())
+        return True

@@ -30,8 +30,6 @@ class Advice(NamedTuple):
     outcome: str
     """What will happen next, in a sentence or two."""
     warnings: tuple[str, ...] = ()
-    needs_dispatch: bool = False
-    """The task could start at once, and "dispatch now" would save the wait."""
 
 
 def resumed(task: Task, situation: Situation) -> Task:
@@ -59,8 +57,7 @@ def advise_answer(prospect: Prospect, typed: str) -> Advice:
         if why.cause == "no_dispatcher"
         else why.sentence
     )
-    dispatch = why.remedy is not None and why.remedy.action == "dispatch"
-    return Advice(f"It goes to {after.status}. {then}", warnings, dispatch)
+    return Advice(f"It goes to {after.status}. {then}", warnings)
 
 
 def advise_comment(prospect: Prospect, typed: str) -> Advice:

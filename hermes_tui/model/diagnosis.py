@@ -1,18 +1,19 @@
 """Says why a task is where it is, from facts that have been read already."""
 
+import re
+
 from hermes_tui.model import dispatch_rules, text, times
 from hermes_tui.model.facts import Blocker, Facts, Moment, gist
 from hermes_tui.model.task import FINISHED, STATUSES, Event, Run, Task
 from hermes_tui.model.transitions import as_state, in_block_loop
 from hermes_tui.model.why import Remedy, Why
-from hermes_tui.model.why_queued import DISPATCH, why_queued
+from hermes_tui.model.why_queued import DISPATCH, PARK, why_queued
 from hermes_tui.model.why_running import why_running
 
 RETRY_LIMIT = 3
 """Fruitless runs in an hour that make a respawn loop."""
 
 ANSWER = Remedy("unblock", "Answer and unblock")
-_PARK = Remedy("move", "Park it in scheduled", "scheduled")
 _BLOCKS = {
     "capability": ("capability", "Lacks a tool or access"),
     "transient": ("transient", "Stopped by a passing fault"),
@@ -34,8 +35,10 @@ def why_is(task: Task, facts: Facts, moment: Moment) -> Why:
     if task.status == "scheduled":
         return _scheduled(facts)
     if task.status in STATUSES:
-        why = why_running(facts.worker, moment) if facts.worker else why_queued(task, facts, moment)
-        return _with_retries(task, why, facts)
+        if facts.worker:
+            note = str(facts.entry.data.get("note") or "")
+            return _with_retries(task, why_running(facts.worker, moment, note), facts)
+        return _with_retries(task, why_queued(task, facts, moment), facts)
     return Why(
         "unknown_status",
         f"status {gist(task.status)}",
@@ -75,6 +78,12 @@ def _reason(task: Task, facts: Facts) -> str:
     return next((each.strip() for each in found if each and each.strip()), "")
 
 
+def _in_brief(error: str) -> str:
+    """A card has no room for the pid of a worker that is gone."""
+    brief = re.sub(r"^pid \d+ ", "", gist(error))
+    return re.sub(r"^exited with code", "exit code", re.sub(r"^not alive", "worker gone", brief))
+
+
 def _blocked(task: Task, facts: Facts, moment: Moment) -> Why:
     entry, since, reason = facts.entry, _since(task, facts), _reason(task, facts)
     age = times.span(moment.now - since)
@@ -82,7 +91,7 @@ def _blocked(task: Task, facts: Facts, moment: Moment) -> Why:
     spent = task.consecutive_failures >= dispatch_rules.breaker_limit(task, moment.rules)
     if entry.kind == "gave_up" or (entry.kind != "blocked" and spent):
         failures = text.count(task.consecutive_failures or 1, "failure")
-        cause, short = "gave_up", f"gave up: {gist(reason)}" if reason else "gave up"
+        cause, short = "gave_up", f"gave up: {_in_brief(reason)}" if reason else "gave up"
         sentence, remedy = (
             f"Given up {age} ago after {failures}{told}",
             Remedy("unblock", "Try again"),
@@ -205,7 +214,7 @@ def _todo(facts: Facts, moment: Moment) -> Why:
             "Its worker stopped for a dependency, but it has no open parent, so every tick starts "
             f"it again. Link a parent or park it. The worker said: {reason_in(facts.entry)}",
             "warn",
-            _PARK,
+            PARK,
             since=facts.entry.created_at,
         )
     return Why(
@@ -259,7 +268,7 @@ def _with_retries(task: Task, why: Why, facts: Facts) -> Why:
         if why.tone in ("calm", "active"):
             short = f"restarted {facts.retries} times in 1h"
             return why._replace(
-                cause="respawn_loop", short=short, sentence=loop, tone="warn", remedy=_PARK,
+                cause="respawn_loop", short=short, sentence=loop, tone="warn", remedy=PARK,
                 notes=(why.sentence,),
             )  # fmt: skip
         return why._replace(notes=(loop,))

@@ -50,6 +50,8 @@ class Rules(NamedTuple):
     auto_decompose: bool = True
     paused: bool = False
     memory: Memory = "ample"
+    no_program: tuple[tuple[str, str], ...] = ()
+    """Profiles for which our dispatcher is known to have nothing to run, each with the cause."""
 
     @property
     def capped(self) -> bool:
@@ -58,6 +60,9 @@ class Rules(NamedTuple):
 
     def can_start(self, assignee: str | None) -> bool:
         return (assignee or "").strip().lower() in self.profiles
+
+    def program_problem(self, assignee: str | None) -> str | None:
+        return dict(self.no_program).get((assignee or "").strip().lower())
 
     def assignee_of(self, task: Task) -> str | None:
         """Who would work on a task. A review never falls to the default assignee."""
@@ -165,6 +170,8 @@ class History(NamedTuple):
     """The newest of `REQUEUE_EVENTS`. Needed only with one of the two fields above."""
     handed_over_at: int | None = None
     """Likewise for `HANDOVER_EVENTS`."""
+    failed_gate: str | None = None
+    """The verdict of a swarm's verifier that it waited on, until a person overrules that."""
 
 
 class Hold(NamedTuple):
@@ -173,7 +180,7 @@ class Hold(NamedTuple):
     reason: Literal[
         "claim_held", "review_off", "unassigned", "no_profile", "rate_limit_cooldown",
         "infrastructure_cooldown", "blocker_auth", "recent_success", "active_pr", "open_parent",
-        "paused", "memory", "board_cap", "review_slot", "profile_cap",
+        "paused", "memory", "board_cap", "review_slot", "profile_cap", "failed_gate", "no_program",
     ]  # fmt: skip
     until: int | None = None
 
@@ -245,12 +252,16 @@ def hold(task: Task, history: History, rules: Rules, now: int) -> Hold | None:
     assignee = rules.assignee_of(task)
     if task.claim_lock is not None:
         return Hold("claim_held")
+    if history.failed_gate and rules.dialect == "ours":
+        return Hold("failed_gate")
     if review and not rules.review_dispatch:
         return Hold("review_off")
     if assignee is None:
         return Hold("unassigned")
     if not rules.can_start(assignee):
         return Hold("no_profile")
+    if rules.program_problem(assignee):
+        return Hold("no_program")
     if guarded := guard(task, history, rules, now):
         return guarded
     if history.open_parents and not (review and rules.dialect == "hermes"):

@@ -43,7 +43,7 @@ class Facts(NamedTuple):
 
     history: History = History()
     entry: Event = Event()
-    """The event that put the task where it is."""
+    """The event that put the task where it is; for a running task, its last heartbeat."""
     parked: bool = False
     """An event keeps Hermes's sweep from promoting it."""
     questions: tuple[str, ...] = ()

@@ -34,3 +34,9 @@ class Scene(NamedTuple):
     thresholds: Thresholds = Thresholds()
     problems: tuple[str, ...] = ()
     """What could not be read, each a sentence. Defaults stand in for it."""
+    by_board: tuple[tuple[str | None, "Scene"], ...] = ()
+    """Filled while a daemon serves only one board. None stands for all the others."""
+
+    def on(self, slug: str) -> "Scene":
+        """As it is for one board."""
+        return next((scene for board, scene in self.by_board if board in (slug, None)), self)

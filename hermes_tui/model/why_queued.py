@@ -7,6 +7,7 @@ from hermes_tui.model.task import Comment, Run, Task
 from hermes_tui.model.why import Remedy, Why
 
 DISPATCH = Remedy("dispatch", "Dispatch now")
+PARK = Remedy("move", "Park it in scheduled", "scheduled")
 _COOLDOWNS = {
     "rate_limit_cooldown": ("rate limit", "Its last run hit a rate limit"),
     "infrastructure_cooldown": ("failed to start", "This host could not start its worker"),
@@ -17,6 +18,8 @@ _COOLDOWNS = {
 def why_queued(task: Task, facts: Facts, moment: Moment) -> Why:
     """A cause of the task's own comes first: a free slot or a dispatcher would not cure it."""
     held = dispatch_rules.hold(task, facts.history, moment.rules, moment.now)
+    if (verdict := facts.history.failed_gate) and not (held and held.reason == "claim_held"):
+        return _behind_failed_gate(verdict, moment)
     if held is None:
         return _in_queue(task, facts.turn, moment)
     if held.reason in dispatch_rules.GUARDS:
@@ -39,6 +42,11 @@ def why_queued(task: Task, facts: Facts, moment: Moment) -> Why:
             return _unassigned(moment)
         case "no_profile":
             return _no_profile(task.assignee or "", moment)
+        case "no_program":
+            who = moment.rules.assignee_of(task)
+            sentence = f"The daemon cannot start it. {moment.rules.program_problem(who)}"
+            remedy = Remedy("assign", "Assign it to another profile")
+            return Why("no_program", f"no program for {gist(who)}", sentence, "warn", remedy)
         case "open_parent":
             parents = text.count(facts.history.open_parents, "open parent")
             blocker = facts.blocker and facts.blocker.id
@@ -52,6 +60,14 @@ def why_queued(task: Task, facts: Facts, moment: Moment) -> Why:
             )
     pause = moment.scene.pause if moment.scene else None
     return Why("paused", "paused by ESTOP", f"Nothing starts. {pause}", "warn")
+
+
+def _behind_failed_gate(verdict: str, moment: Moment) -> Why:
+    fate = "hermes-tui's dispatcher does not start it, but blocks it until you unblock it."
+    if moment.rules.dialect == "ours":
+        return Why("failed_gate", "held: the gate failed", f"{fate} {verdict}", "warn")
+    sentence = f"Hermes starts it though its gate failed; {fate} {verdict}"
+    return Why("failed_gate", "the gate failed", sentence, "warn", PARK)
 
 
 def _unassigned(moment: Moment) -> Why:

@@ -2,7 +2,7 @@
 
 from hermes_tui.model import dispatch_rules, times
 from hermes_tui.model.dispatch_rules import HEARTBEAT_LIMIT, Deadline
-from hermes_tui.model.facts import Moment, Worker
+from hermes_tui.model.facts import Moment, Worker, gist
 from hermes_tui.model.why import Remedy, Why
 
 QUIET_AFTER = 600
@@ -18,7 +18,8 @@ _ENDINGS = {
 }
 
 
-def why_running(worker: Worker, moment: Moment) -> Why:
+def why_running(worker: Worker, moment: Moment, note: str = "") -> Why:
+    """`note` is what the last heartbeat said."""
     task, now = worker.task, moment.now
     plan = dispatch_rules.deadlines(task, worker.started, worker.alive, moment.rules)
     if moment.scene is None and worker.alive is None and task.worker_pid:
@@ -33,7 +34,7 @@ def why_running(worker: Worker, moment: Moment) -> Why:
     elif beat is not None and now - beat > HEARTBEAT_LIMIT:
         why = _wedged(beat, _ending(end, now), now)
     else:
-        why = _working(worker, end, beat, now)
+        why = _working(worker, end, beat, gist(note) if beat else "", now)
     return why._replace(
         since=why.since or worker.started,
         ends_at=end.at if end and end.at > now else None,
@@ -95,18 +96,20 @@ def _wedged(silent_since: int, then: str, now: int) -> Why:
     )
 
 
-def _working(worker: Worker, end: Deadline | None, beat: int | None, now: int) -> Why:
+def _working(worker: Worker, end: Deadline | None, beat: int | None, note: str, now: int) -> Why:
     task = worker.task
     age = times.span(now - worker.started, 2)
     process = f"pid {task.worker_pid}" if worker.alive else f"claim {task.claim_lock}"
     last = "no heartbeat yet" if beat is None else f"heartbeat {times.span(now - beat)} ago"
-    sentence = f"{task.assignee or 'A worker'} has been on it for {age} ({process}); {last}."
+    said = f": “{note}”" if note else ""
+    sentence = f"{task.assignee or 'A worker'} has been on it for {age} ({process}); {last}{said}."
     quiet = now - (beat or worker.started) > QUIET_AFTER
     if end and (quiet or end.action == "timeout" or not worker.alive):
         sentence += f" {_ending(end, now)}"
     if quiet:
         return Why("quiet", last, sentence, "warn", _RECLAIM)
-    return Why("working", last, sentence, "active")
+    short = f"{last.removeprefix('heartbeat ')}: {note}" if note else last
+    return Why("working", short, sentence, "active")
 
 
 def _ending(end: Deadline | None, now: int) -> str:

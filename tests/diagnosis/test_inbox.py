@@ -126,7 +126,7 @@ def test_an_answer_says_what_comes_next(board, home):
     task_id = add(board, status="blocked", assignee="coder")
     force(board, task_id, last_failure_error="HTTP 403")  # an unblock clears it
     advice = advise_answer(prospect(board, task_id), "Yes")
-    assert "No dispatcher" in advice.outcome and advice.needs_dispatch and not advice.warnings
+    assert "No dispatcher" in advice.outcome and not advice.warnings
     with fake_gateway(home):
         assert "next tick" in advise_answer(prospect(board, task_id), "Yes").outcome
         configure(home, max_in_progress=1)

@@ -14,12 +14,12 @@ import pytest
 
 from hermes_tui.dispatch.daemon import Daemon
 from hermes_tui.dispatch.report import Report
-from hermes_tui.dispatch.tick import Limits
 from hermes_tui.dispatch.ticker import Ticker
 from hermes_tui.model.swarm import Worker
 from hermes_tui.store import processes
 from hermes_tui.store.kanban import blocking, boards, claims, completion, reads, swarms
 from hermes_tui.store.kanban.board import Board
+from hermes_tui.store.kanban.rules import Limits
 from hermes_tui.store.kanban.scene import survey
 from hermes_tui.store.settings import save_settings
 from tests.support.boards import add, force, live_worker, new_board

@@ -10,8 +10,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from hermes_tui.dispatch.tick import dispatch_once
+from hermes_tui.model.swarm import Worker
 from hermes_tui.store.home import find_home
-from hermes_tui.store.kanban import logs, reads
+from hermes_tui.store.kanban import completion, logs, reads, swarms
 from hermes_tui.store.kanban.board import Board
 from tests.support import dispatch
 from tests.support.boards import add
@@ -200,3 +201,18 @@ def test_the_json_of_a_pass_is_hermess(rig, hermes, cli, monkeypatch):
     ours = json.loads(cli("kanban", "dispatch", "--dry-run", "--json").out)
     assert ours == hermes.json("kanban", "dispatch", "--dry-run")
     assert len(ours["spawned"]) == 2
+
+
+def test_a_gate_that_hermes_failed_holds_the_synthesizer(rig, hermes):
+    name = rig.profile("script")
+    graph = swarms.create(rig.board, "Go", [Worker(name, "Look")], verifier=name, synthesizer=name)
+    completion.complete(rig.board, graph.worker_ids[0], "Looked.")
+    verdict = ("--summary", "No sources.", "--metadata", '{"gate": "fail"}')
+    hermes.run("kanban", "complete", graph.verifier_id, *verdict)
+    last = graph.synthesizer_id
+    assert rig.task(last).status == "ready"
+    assert not dispatch_once(rig.home).started
+    hermes.run("kanban", "list")  # which sweeps
+    assert rig.task(last).status == "blocked"
+    hermes.run("kanban", "unblock", last)
+    assert [each.task_id for each in dispatch_once(rig.home).started] == [last]

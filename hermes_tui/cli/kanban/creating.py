@@ -93,7 +93,7 @@ def _create(home: Home, args: Namespace) -> int:
         return 0
     report(f"Created {task.id}  ({task.status}, assignee={task.assignee or '-'})", moved)
     if task.status == "ready" and task.assignee and not own:
-        _warn_if_it_will_not_start(home)
+        _warn_if_it_will_not_start(home, board.paths.slug)
     return 0
 
 
@@ -109,9 +109,9 @@ def _as_follow_up(board: Board, own: str, new: NewTask) -> NewTask:
     return new._replace(workspace_kind=mine.workspace_kind, workspace_path=mine.workspace_path)
 
 
-def _warn_if_it_will_not_start(home: Home) -> None:
+def _warn_if_it_will_not_start(home: Home, slug: str) -> None:
     from hermes_tui.store.kanban.scene import survey
 
-    dispatcher = survey(home).dispatcher
+    dispatcher = survey(home).on(slug).dispatcher
     if not dispatcher.healthy:
         warn(f"  {dispatcher.evidence}")

@@ -126,9 +126,9 @@ def _daemon(home: Home, args: Namespace) -> int:
 
     from hermes_tui.cli.serving import log_to_stderr
     from hermes_tui.dispatch.daemon import Daemon
-    from hermes_tui.dispatch.tick import Limits
     from hermes_tui.model.errors import Missing
     from hermes_tui.store import files
+    from hermes_tui.store.kanban.rules import Limits
 
     worker.require_operator(home)
     if not home.root.is_dir():

@@ -15,7 +15,7 @@ def read_prospect(board: Board, task_id: str, scene: Scene | None) -> Prospect:
         task = reads.task(board, task_id, brief=True)
         where, moment = situation(board, task), why.moment_of(board, scene, [task])
         history = past.histories(board, [task_id], moment.now)[task_id]._replace(
-            requeued_at=moment.now
+            requeued_at=moment.now, failed_gate=None
         )
         after, turn = advice.resumed(task, where), None
         free = dispatch_rules.hold(after, history, moment.rules, moment.now) is None

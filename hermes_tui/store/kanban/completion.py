@@ -8,7 +8,7 @@ from hermes_tui.model.errors import Refused
 from hermes_tui.model.new_task import bounded, optional
 from hermes_tui.model.task import STATUSES, Seen, Task
 from hermes_tui.model.transitions import gate_failed, listed
-from hermes_tui.store.kanban import promotion, reads, scratch, writes
+from hermes_tui.store.kanban import gates, promotion, reads, scratch, writes
 from hermes_tui.store.kanban.board import Board
 from hermes_tui.store.kanban.change import Change, Moved, changing
 
@@ -91,7 +91,7 @@ def finish(
     change.event("completed", payload, run)
     _flag_unknown_ids(change, prose, run)
     if gate_failed(data):
-        _hold_synthesizer(change, handoff)
+        _hold_synthesizer(change)
     change.notes += promotion.freed(promotion.promote_children(board, task.id))
     scratch.clean_up(board, task)
 
@@ -130,7 +130,7 @@ def edit_result(
         }
         change.event("edited", payload, run)
         if gate_failed(metadata or {}):
-            _hold_synthesizer(change, handoff)
+            _hold_synthesizer(change)
     return change.moved
 
 
@@ -164,20 +164,6 @@ def _flag_unknown_ids(change: Change, prose: str, run: int | None) -> None:
         change.notes.append(f"Its text names {listed(unknown)}, which this board does not have.")
 
 
-def _hold_synthesizer(change: Change, verdict: str | None) -> None:
-    """Block what a swarm's verifier guards, with the event that makes Hermes's sweep pass it."""
-    from hermes_tui.store.kanban import swarms  # which itself completes a swarm's root
-
-    board, gate = change.board, change.task.id
-    if all(graph.verifier_id != gate for graph in swarms.graphs(board, gate)):
-        return
-    reason = f"The gate {gate} failed: {headline(verdict) or 'no reason was given.'}"
-    held = []
-    for child in reads.children(board, gate):
-        if child.status in ("todo", "ready"):
-            writes.update(board, "tasks", child.id, {"status": "blocked"})
-            payload = {"reason": reason, "kind": "needs_input", "recurrences": 0}
-            writes.append_event(board, child.id, "blocked", payload)
-            held.append(child.id)
-    if held:
+def _hold_synthesizer(change: Change) -> None:
+    if held := gates.hold(change.board, promotion.child_ids(change.board, change.task.id)):
         change.notes.append(f"The gate failed, so {listed(held)} is blocked until you unblock it.")

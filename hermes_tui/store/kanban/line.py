@@ -7,7 +7,7 @@ assignee, and then amended for the tasks that new events name.
 import json
 import math
 from bisect import bisect_left, insort
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 
 from hermes_tui.store.kanban import promotion
@@ -19,6 +19,7 @@ Place = tuple[bool, float, float, int, str]
 """Sorts as `QUEUE_ORDER` does, with the reviews last. It ends with the task's rowid and id."""
 
 _COLUMNS = "t.id, t.status, CAST(t.assignee AS TEXT), t.priority, t.created_at, t.rowid"
+_PART = 500
 
 
 class Lane(NamedTuple):
@@ -49,11 +50,30 @@ class Line:
             "WHERE +t.status IN ('ready', 'review')",
             (among(task_ids),),
         )
-        for task_id in task_ids:
+        for task_id in set(task_ids) - self._take(rows):
             self.remove(task_id)
-        for row in rows:
-            lane, place = self._where[row[0]] = _entry(*row)
-            insort(self.lanes.setdefault(lane, []), place)
+
+    def sweep_in_parts(self) -> Iterator[list[str]]:
+        """As a sweep and `read_all`, a few milliseconds at a time. Yields what each promoted."""
+        board, unseen = self._board, set(self._where)
+        for part in promotion.parts(board, _PART):
+            promoted = promotion.sweep(board, part)
+            if promoted:
+                self.amend(promoted)
+            if part.status in promotion.QUEUED:
+                sql = f"SELECT {_COLUMNS} FROM tasks t WHERE {promotion.IN_PART}"
+                unseen -= self._take(board.rows(sql, part))
+            yield promoted
+        self.amend(unseen)
+
+    def _take(self, rows: list[Any]) -> set[str]:
+        entries = {row[0]: _entry(*row) for row in rows if isinstance(row[0], str)}
+        for task_id, entry in entries.items():
+            if self._where.get(task_id) != entry:
+                self.remove(task_id)
+                lane, place = self._where[task_id] = entry
+                insort(self.lanes.setdefault(lane, []), place)
+        return set(entries)
 
     def absent(self) -> set[str]:
         """Queued tasks that are not in the line, found from the status index alone."""

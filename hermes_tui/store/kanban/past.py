@@ -7,6 +7,7 @@ from hermes_tui.model.dispatch_rules import History
 from hermes_tui.model.facts import Worker
 from hermes_tui.model.task import Comment, Event, Run, Task
 from hermes_tui.store import processes
+from hermes_tui.store.kanban import gates
 from hermes_tui.store.kanban.board import Board
 from hermes_tui.store.kanban.reads import AMONG, among
 from hermes_tui.store.kanban.situation import OPEN_PARENTS
@@ -97,7 +98,7 @@ def histories(board: Board, task_ids: Collection[str], now: int) -> dict[str, Hi
         if event.kind != "assigned"
         or event.data.get("from") not in (None, event.data.get("assignee"))
     }
-    runs = last_runs(board, task_ids)
+    runs, verdicts = last_runs(board, task_ids), gates.failed(board, task_ids)
     return {
         task_id: History(
             open_parents,
@@ -106,6 +107,7 @@ def histories(board: Board, task_ids: Collection[str], now: int) -> dict[str, Hi
             links.get(task_id),
             requeues[task_id].created_at if task_id in requeues else None,
             handovers[task_id].created_at if task_id in handovers else None,
+            verdicts.get(task_id),
         )
         for task_id, open_parents, completed in rows
     }

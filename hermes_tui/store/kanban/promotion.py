@@ -1,5 +1,8 @@
 """Lets waiting tasks go on once their parents have finished."""
 
+from collections.abc import Iterator
+from typing import NamedTuple
+
 from hermes_tui.model.task import Task
 from hermes_tui.model.transitions import listed
 from hermes_tui.store import processes
@@ -15,12 +18,40 @@ _FREE = f"""
     AND NOT EXISTS ({OPEN_PARENTS.format("t.id")})"""
 
 
-def sweep(board: Board) -> list[str]:
+class Part(NamedTuple):
+    """The tasks of one status within a range of rowids."""
+
+    status: str
+    first: int
+    last: int
+
+
+IN_PART = "t.status = ? AND t.rowid BETWEEN ? AND ?"
+QUEUED = ("ready", "review")
+_WAITING = ("todo", "blocked")
+_IS_QUEUED = f"t.status IN {QUEUED}"
+_LEAST_ROW, _GREATEST_ROW = -(2**63), 2**63 - 1
+
+
+def parts(board: Board, size: int) -> Iterator[Part]:
+    """Together they cover all that a sweep looks at. Each is read only when it is asked for."""
+    sql = f"SELECT t.rowid FROM tasks t WHERE {IN_PART} ORDER BY t.rowid LIMIT 1 OFFSET {size}"
+    for status in (*_WAITING, *QUEUED):
+        rest = Part(status, _LEAST_ROW, _GREATEST_ROW)
+        while (beyond := board.value(sql, rest)) is not None:
+            yield rest._replace(last=beyond - 1)
+            rest = rest._replace(first=beyond)
+        yield rest
+
+
+def sweep(board: Board, part: Part | None = None) -> list[str]:
     """Promote every task that can go on, and return their ids. With none, it takes no lock."""
+    waiting, queued = (not part or part.status in each for each in (_WAITING, QUEUED))
     with board.reading():
-        free = promotable(board)
-        clause = "WHERE t.status IN ('ready', 'review') AND t.worker_pid IS NOT NULL"
-        held = board.select(Task, clause, brief=True)
+        scope, values = (IN_PART, part) if part else (f"t.status IN {_WAITING}", ())
+        free = _free(board, f"tasks t WHERE {scope} AND", *values) if waiting else []
+        clause = f"WHERE {IN_PART if part else _IS_QUEUED} AND t.worker_pid NOT NULL"
+        held = board.select(Task, clause, values, brief=True) if queued else []
         # A command that was killed while it stopped a worker has left the worker's claim behind.
         left = [
             task
@@ -37,7 +68,7 @@ def sweep(board: Board) -> list[str]:
 
 def promotable(board: Board) -> list[str]:
     """The tasks that a sweep would promote."""
-    return _free(board, "tasks t WHERE t.status IN ('todo', 'blocked') AND")
+    return _free(board, f"tasks t WHERE t.status IN {_WAITING} AND")
 
 
 def promote_children(board: Board, parent_id: str) -> list[str]:
@@ -52,7 +83,7 @@ def promote_free(board: Board, task_ids: list[str]) -> list[str]:
     return _promote(board, _free(board, wanted, reads.among(task_ids)))
 
 
-def _free(board: Board, source: str, *parameters: str) -> list[str]:
+def _free(board: Board, source: str, *parameters: str | int) -> list[str]:
     """Those tasks of `source` that nothing holds, oldest first."""
     rows = sorted(board.rows(f"SELECT t.rowid, t.id, t.status FROM {source} {_FREE}", parameters))
     parked = set()

@@ -52,6 +52,7 @@ class _Joiner(NamedTuple):
     """It arrives with one of the events that lift a guard."""
     run: Run | None = None
     """The run whose end sends it."""
+    by_person: bool = False
 
 
 def running(board: Board) -> list[Worker]:
@@ -73,7 +74,7 @@ def read_queue(
     board: Board, rules: Rules, elsewhere: int | None = None, *, joining: Iterable[Task] = ()
 ) -> Queue:
     """Who starts, on the board as it is now, with `joining` as if they had been queued."""
-    joiners = {task.id: _Joiner(task, requeued=True) for task in joining}
+    joiners = {task.id: _Joiner(task, requeued=True, by_person=True) for task in joining}
     return _queue(board, rules, read_load(board, rules, elsewhere), joiners)
 
 
@@ -98,7 +99,8 @@ def forecast(board: Board, rules: Rules, elsewhere: int | None = None) -> Foreca
                 given_up.append(task)
                 continue
         outcome = dispatch_rules.OUTCOMES[deadline.action]
-        status = phase(board, task) if versions.is_newer(board) else "ready"
+        keeps_reviews = rules.dialect == "ours" or versions.is_newer(board)
+        status = phase(board, task) if keeps_reviews else "ready"
         run = Run(outcome=outcome, ended_at=now, profile=task.assignee)
         joining[task.id] = _Joiner(task._replace(status=status), outcome == "reclaimed", run)
     promoted = _promotable(board, rules, given_up)
@@ -141,6 +143,7 @@ def _queue(board: Board, rules: Rules, load: Load, joining: dict[str, _Joiner]) 
                     history = history._replace(
                         last_run=joiner.run or history.last_run,
                         requeued_at=now if joiner.requeued else history.requeued_at,
+                        failed_gate=None if joiner.by_person else history.failed_gate,
                     )
                     yield joiner.task, history
                 elif task_id in tasks and tasks[task_id].status in ("ready", "review"):

@@ -32,6 +32,25 @@ class Setup(NamedTuple):
     problems: tuple[str, ...]
 
 
+class Limits(NamedTuple):
+    """What the command line may put in place of the settings."""
+
+    max_spawn: int | None = None
+    failure_limit: int | None = None
+    interval: int | None = None
+
+    def rules(self, home: Home) -> Rules:
+        return self.over(read_rules(home), read_setup(home))
+
+    def over(self, rules: Rules, setup: Setup) -> Rules:
+        given = {name: value for name, value in self._asdict().items() if value is not None}
+        rules = rules._replace(**given)
+        if self.max_spawn and setup.rules.max_in_progress is None:
+            # The default cap is a guess, which a number that was asked for outranks.
+            return rules._replace(max_in_progress=max(self.max_spawn, rules.max_in_progress or 0))
+        return rules
+
+
 def read_rules(home: Home, dialect: Dialect = "ours") -> Rules:
     """The rules to dispatch with now; cheap enough for every tick. Bad settings raise `Broken`."""
     setup = read_setup(home)

@@ -7,12 +7,15 @@ from hermes_tui.model.task import FINISHED, Task
 from hermes_tui.store.kanban import reads
 from hermes_tui.store.kanban.board import Board
 
+DEEPEST_INDENT = 12
+
 
 class Branch(NamedTuple):
     task: Task
+    depth: int
     path: tuple[bool, ...]
-    """For each level down to this one, whether a sibling follows."""
-    repeated: bool
+    """For the first levels and for this one, whether a sibling follows."""
+    repeated: bool = False
     """The task stands further up in the list, with its own branches."""
 
 
@@ -44,14 +47,16 @@ def _walk(root: str, neighbours: Callable[[str], list[Task]], most: int) -> Tree
     branches: list[Branch] = []
     listed = {root}
 
-    def after(task_id: str, path: tuple[bool, ...]) -> list[tuple[Task, tuple[bool, ...]]]:
-        return [(task, (*path, i > 0)) for i, task in enumerate(below.get(task_id, [])[::-1])]
+    def after(task_id: str, depth: int, path: tuple[bool, ...]) -> list[Branch]:
+        last_first = enumerate(below.get(task_id, [])[::-1])
+        return [Branch(task, depth + 1, (*path[:DEEPEST_INDENT], i > 0)) for i, task in last_first]
 
-    stack = after(root, ())
+    stack = after(root, 0, ())
     while stack:
-        task, path = stack.pop()
-        branches.append(Branch(task, path, task.id in listed))
-        if task.id not in listed:
-            listed.add(task.id)
-            stack += after(task.id, path)
+        branch = stack.pop()
+        task_id = branch.task.id
+        branches.append(branch._replace(repeated=task_id in listed))
+        if task_id not in listed:
+            listed.add(task_id)
+            stack += after(task_id, branch.depth, branch.path)
     return Tree(tuple(branches), cut)

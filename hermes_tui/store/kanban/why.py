@@ -58,6 +58,7 @@ def moment_of(board: Board, scene: Scene | None, tasks: Sequence[Task] = ()) -> 
     """The rules that apply to a board now. Without a scene, every assignee counts as a profile."""
     newer = versions.is_newer(board)
     if scene:
+        scene = scene.on(board.paths.slug)
         return Moment(board.now(), scene.newer_rules if newer else scene.rules, scene)
     assignees = frozenset((task.assignee or "").strip().lower() for task in tasks) - {""}
     return Moment(board.now(), Rules("newer" if newer else "hermes", assignees), None)
@@ -136,10 +137,12 @@ def _about_todo(board: Board, tasks: Sequence[Task], full: bool) -> dict[str, Fa
 def _about_running(board: Board, tasks: Sequence[Task], moment: Moment) -> dict[str, Facts]:
     retries = past.retries(board, _ids(tasks), moment.now)
     runs = past.last_runs(board, [t.id for t in tasks if t.id in retries or t.consecutive_failures])
+    beats = past.newest_event(board, [t.id for t in tasks if t.last_heartbeat_at], ("heartbeat",))
     probe = moment.scene is not None or processes.HAS_PROC
     return {
         worker.task.id: Facts(
             History(last_run=runs.get(worker.task.id)),
+            beats.get(worker.task.id, Event()),
             worker=worker,
             retries=retries.get(worker.task.id, 0),
         )
@@ -245,7 +248,8 @@ def _in_full(
         notes = [*why.notes]
         if why.blocker in above and why.cause == "waits_on_parent":
             notes.insert(0, f"{why.blocker}: {above[why.blocker].sentence}")
-        notes += (f"{each.title}. {each.detail}" for each in found.get(task.id, ()))
+        told = ("repeated_failures", "repeated_crashes") if why.cause == "gave_up" else ()
+        notes += (f"{d.title}. {d.detail}" for d in found.get(task.id, ()) if d.kind not in told)
         notes += (f"Its row is odd: {flaw}." for flaw in task.flaws)
         whys[task.id] = why._replace(holds_up=held.get(task.id, 0), notes=tuple(notes))
     return whys
