@@ -9,6 +9,7 @@ from hermes_tui.model.why import Tone
 
 _ROUTINE = ("heartbeat", "claim_extended", "respawn_guarded")
 _TELLING_KEYS = ("reason", "summary", "error", "note", "filename")
+_SIZES = ("len", "result_len")
 _TONES: dict[Tone, str] = {
     "active": "claimed spawned unblocked completed",
     "ask": "blocked block_loop_detected review_requested",
@@ -53,12 +54,12 @@ def gist(event: Event) -> str:
 
 
 def particulars(event: Event) -> str:
-    """The rest of the payload, unknown keys included; all of it if it is no JSON object."""
+    """The rest of the payload, but for the sizes of texts; all of it if it is no JSON object."""
     data, said = event.data, gist(event)
     if not data:
         return "" if event.payload in (None, "{}") else str(event.payload)
     return ", ".join(
         f"{key} {value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}"
         for key, value in data.items()
-        if value not in (None, "", []) and value != said
+        if value not in (None, "", []) and value != said and key not in _SIZES
     )

@@ -12,7 +12,7 @@ from typing import cast
 from textual import events
 from textual.app import ComposeResult
 
-from hermes_tui.model.errors import Refused
+from hermes_tui.model.errors import Failure, Refused
 from hermes_tui.store.kanban.scene import survey
 from hermes_tui.store.settings import save_settings
 from hermes_tui.ui import offers
@@ -219,10 +219,16 @@ class HermesApp(Shell):
             await self.tab.settled()
         if action.writes or action.id == "quit":
             self.inputs.require_trust()
-        if reason := offers.why_not(self, action):
-            if action.writes and not self.session.home.read_only:
-                self.inputs.doubt(reason)
-            raise Refused(reason)
+        try:
+            if reason := offers.why_not(self, action):
+                raise Refused(reason)
+            await self._carry_out(action)
+        except Failure as failure:
+            if action.writes:
+                self.inputs.doubt(str(failure))
+            raise
+
+    async def _carry_out(self, action: Action) -> None:
         if action.id == "back" and self.session.locked_out:
             self.session.give_up()
         elif action.handler:

@@ -2,17 +2,35 @@
 
 import asyncio
 import gc
+import io
 import os
 import signal
 import sys
+from collections.abc import Callable
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from hermes_tui.model.errors import Failure
 from hermes_tui.store.home import Home
 from hermes_tui.ui.drafts import Drafts
 from hermes_tui.ui.session import Session
 
+if TYPE_CHECKING:
+    from _typeshed import ReadableBuffer
+
 SAVE_TITLE, RESTORE_TITLE = b"\x1b[22;2t", b"\x1b[23;2t"
+HANG_UP_CHECK = 2.0
+
+
+class _Terminal(io.FileIO):
+    """Output to a closed terminal is dropped. An error would end Textual's writing thread, and
+    the app would then wait for it for ever."""
+
+    def write(self, data: "ReadableBuffer", /) -> int:
+        try:
+            return super().write(data)
+        except OSError:
+            return memoryview(data).nbytes
 
 
 def launch(home: Home, slug: str | None = None, *, welcome: str = "") -> int:
@@ -34,18 +52,23 @@ async def _run(session: Session, welcome: str) -> int:
         app = HermesApp(session, welcome)
         for number in (signal.SIGHUP, signal.SIGTERM, signal.SIGINT):
             asyncio.get_running_loop().add_signal_handler(number, app.call_later, app.leave)
-        _write(SAVE_TITLE)
+        _when_hung_up(lambda: app.call_later(app.leave))
+        terminal = _Terminal(2, "w", closefd=False)
+        sys.__stderr__ = io.TextIOWrapper(io.BufferedWriter(terminal), "utf-8")  # type: ignore[misc]
+        terminal.write(SAVE_TITLE)
         await app.run_async()
-        _write(RESTORE_TITLE)
+        terminal.write(RESTORE_TITLE)
         _keep_drafts(app.drafts)
         return app.return_code or 0
     finally:
         await session.live.close()
 
 
-def _write(sequence: bytes) -> None:
-    with suppress(OSError):  # the terminal may have been closed
-        os.write(2, sequence)
+def _when_hung_up(leave: Callable[[], object]) -> None:
+    """SIGHUP does not always come, and Textual would go on reading the end of its input."""
+    if not os.isatty(0):
+        leave()
+    asyncio.get_running_loop().call_later(HANG_UP_CHECK, _when_hung_up, leave)
 
 
 def _keep_drafts(drafts: Drafts) -> None:

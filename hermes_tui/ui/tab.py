@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Protocol
 from textual import events
 from textual.widget import Widget
 
+from hermes_tui.model.errors import Failure
 from hermes_tui.store.kanban.cards import Card
 from hermes_tui.ui.actions import Action
 from hermes_tui.ui.chrome import Hint
@@ -145,6 +146,9 @@ class TaskTab(Tab):
             self._wanted = False
             try:
                 await self.read()
+            except Failure:
+                self.pane.make_do_with(self.card)
+                raise
             finally:
                 self.repaint()
 
@@ -168,6 +172,7 @@ class TaskTab(Tab):
 
     async def move(self, rows: int) -> None:
         if self.pane.enlarged:
+            await self.settled()  # a page that was just asked for would start at its top
             self.pane.move(rows)
         else:
             self.move_cursor(rows)

@@ -3,12 +3,15 @@
 import asyncio
 import os
 import shutil
+import sqlite3
+from contextlib import closing
 
 import pytest
 
 from hermes_tui.store.home import find_home
 from hermes_tui.store.kanban import edits, reads
 from hermes_tui.store.kanban.board import Board
+from tests.benchmarks.boards import make_home
 from tests.support.boards import add, force, new_board
 from tests.support.screen import running
 
@@ -77,6 +80,44 @@ async def test_a_replaced_or_removed_file_is_noticed(home, tmp_path):
         assert "Old" not in ui.text
         db.unlink()
         await ui.sees("This view is stale", "There is no board", "New two")
+
+
+@pytest.mark.parametrize("tab", ["2", "3"])
+async def test_damage_shows_under_the_other_tabs_too(home, tmp_path, tab):
+    make_home(home.root, 100)
+    path = home.board().db
+    good = path.read_bytes()
+    async with running(home) as ui:
+        await ui.press(tab)
+        await ui.until(lambda: ui.selected, "a task")
+        with path.open("r+b") as file:
+            file.write(b"x" * len(good))
+        await ui.sees("is damaged", "✗ stale", "?)", "Swarms (?)")
+        with path.open("r+b") as file:
+            file.write(good)
+        await ui.misses("?)")
+        await ui.sees("● live")
+
+
+async def test_with_reads_locked_out_a_prompt_still_takes_the_text(home, board, monkeypatch):
+    monkeypatch.setattr("hermes_tui.store.async_board.LOCK_WAIT", 0.1)
+    add(board, "First", "blocked", priority=1)
+    second = add(board, "Second", "blocked")
+    board.close()
+    with closing(sqlite3.connect(home.board().db, isolation_level=None)) as other:
+        other.execute("PRAGMA journal_mode = DELETE")
+        async with running(home) as ui:
+            other.execute("BEGIN EXCLUSIVE")
+            ui.send("j")
+            await ui.sees("This view is stale", f"{second} Second")
+            other.execute("ROLLBACK")
+            await ui.sees("● live")
+            other.execute("BEGIN EXCLUSIVE")
+            ui.send("c", "x")
+            await ui.until(lambda: ui.in_dialog and ui.app.screen.values == {"comment": "x"})
+            other.execute("ROLLBACK")
+            await ui.press("enter")
+            await ui.sees(f"Commented on {second}")
 
 
 async def test_stored_text_is_never_markup_or_an_escape(home, board):

@@ -1,6 +1,7 @@
 """The installed command, run outside the checkout in a real pseudo-terminal."""
 
 import os
+import resource
 import signal
 import subprocess
 import sys
@@ -10,7 +11,8 @@ import pytest
 
 from hermes_tui.store.drafts import read_drafts
 from hermes_tui.store.kanban import reads
-from tests.support.boards import add
+from tests.support.boards import add, dump
+from tests.support.screen import said
 from tests.support.terminal import Terminal
 
 INSTALLED = Path(sys.executable).with_name("hermes-tui")
@@ -53,6 +55,95 @@ def test_a_sudden_end_keeps_what_was_typed(home, task, how):
         terminal.wait_for_exit()
         assert how == "hang up" or not terminal.left_changed()
     assert read_drafts(home)[f"unblock/default/{task}"]["answer"] == "Half a thought"
+
+
+@pytest.mark.parametrize("signalled", [True, False])
+def test_a_terminal_that_closes_during_a_paint_leaves_no_process(home, task, signalled):
+    shell = f'trap "" HUP; "{INSTALLED}"; exit $?'  # which outlives the terminal and tells nobody
+    command = [INSTALLED] if signalled else ["sh", "-c", shell]
+    with Terminal(command, (200, 50), os.environ) as terminal:
+        terminal.wait_for("Sunday or Monday?")
+        terminal.send("uHalf")
+        terminal.wait_for("Half")
+        terminal.send("x" * 300)
+        terminal.hang_up()
+        terminal.wait_for_exit()
+    assert read_drafts(home)[f"unblock/default/{task}"]["answer"].startswith("Half")
+
+
+def place(terminal, words):
+    terminal.wait_for(words)
+    rows = enumerate(terminal.text.split("\n"), 1)
+    return next((row.index(words) + 1, y) for y, row in rows if words in row)
+
+
+def mouse(terminal, *steps):
+    """Each step is an SGR report, such as `0M` for the button going down, and its place."""
+    terminal.send("".join(f"\x1b[<{code[:-1]};{x};{y}{code[-1]}" for code, (x, y) in steps))
+
+
+def click(terminal, words):
+    at = place(terminal, words)
+    mouse(terminal, ("0M", at), ("0m", at))
+
+
+def test_the_mouse_clicks_scrolls_and_drags_in_dialogs_too(board, task):
+    chores = [add(board, f"Chore {n:02}", priority=-n) for n in range(20)]
+    with opened((160, 36)) as terminal:
+        terminal.wait_for("No gateway")
+        mouse(terminal, *[("65M", place(terminal, "Chore 01"))] * 30)
+        click(terminal, "Chore 19")
+        terminal.wait_for(f"{chores[19]}  Chore 19")
+        click(terminal, "Events")
+        terminal.wait_for("created  ")
+        onto = place(terminal, "Scheduled")
+        mouse(terminal, ("0M", place(terminal, "Chore 18")), ("32M", onto))
+        mouse(terminal, ("0m", onto))
+        terminal.wait_for(f"Schedule {chores[18]}")
+        terminal.send("Later\r")
+        terminal.wait_for("now scheduled")
+        terminal.send("m")
+        click(terminal, "Archived  ")
+        terminal.wait_for("now archived")
+        terminal.send("?")
+        mouse(terminal, *[("65M", place(terminal, "Store an answer"))] * 40)
+        terminal.wait_for("Discard the draft")
+        terminal.send("q")
+        terminal.wait_until_gone("Discard the draft")
+        click(terminal, "2 Inbox")
+        terminal.wait_for("Waiting on you 1")
+    assert reads.task(board, chores[18]).status == "archived"
+
+
+def test_a_click_in_the_grouped_list_moves_no_task(board, task):
+    for n in range(9):
+        add(board, f"Chore {n}")
+        add(board, f"Asks {n}", "blocked", priority=-1)
+    before = dump(board)
+    with opened((45, 36)) as terminal:
+        terminal.wait_for("No gateway")
+        terminal.send("h")
+        click(terminal, "Migrate")
+        terminal.wait_for(f"{task}  Migrate")
+        terminal.press("q")
+        assert terminal.wait_for_exit() == 0
+    assert dump(board) == before
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="limits another process")
+def test_a_full_disk_keeps_the_answer_until_there_is_room(board, task):
+    with opened() as terminal:
+        terminal.send("uSunday")
+        terminal.wait_for("Keep draft")
+        room = resource.getrlimit(resource.RLIMIT_FSIZE)
+        resource.prlimit(terminal.process.pid, resource.RLIMIT_FSIZE, (1, room[1]))
+        terminal.send("\r")
+        terminal.wait_for("kept.")
+        assert reads.task(board, task).status == "blocked"
+        resource.prlimit(terminal.process.pid, resource.RLIMIT_FSIZE, room)
+        terminal.send("\r")
+        terminal.wait_for("Unblocked")
+    assert said(board, task).count("UNBLOCK: Sunday") == 1
 
 
 def test_text_that_cannot_be_saved_is_printed(home, task):

@@ -77,6 +77,11 @@ class DetailPane(Canvas):
             self._filled_for = None
         self._outdated = True
 
+    def make_do_with(self, card: Card | None) -> None:
+        """The board cannot be read. What a card says is better than another task's detail."""
+        if card is None or not (self.detail and self.detail.card.task.id == card.task.id):
+            self.take(card and Detail(card, PAGES[0], {}, 0))
+
     def turn(self, pages: int) -> None:
         self._turn_to(PAGES[(PAGES.index(self.page) + pages) % len(PAGES)])
 

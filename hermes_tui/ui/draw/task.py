@@ -12,7 +12,6 @@ from hermes_tui.ui.draw.lines import Line, Span, joined, paragraphs
 from hermes_tui.ui.draw.theme import TONE_GLYPHS, status_glyph, status_style
 
 DOT: Span = (" · ", "dim")
-DEEPEST_INDENT = 12
 
 
 def title(task: Task, style: str = "") -> Line:
@@ -64,8 +63,8 @@ def why_block(why: Why, width: int) -> Iterator[Line]:
 
 def branch_row(branch: Branch) -> Line:
     *levels, sibling_follows = branch.path
-    guides = "".join("│  " if more else "   " for more in levels[:DEEPEST_INDENT])
-    deeper = f"{len(branch.path)} " if len(levels) > DEEPEST_INDENT else ""
+    guides = "".join("│  " if more else "   " for more in levels)
+    deeper = f"{branch.depth} " if branch.depth > len(branch.path) else ""
     return (
         (guides + ("├─ " if sibling_follows else "└─ ") + deeper, "dim"),
         *task_row(branch.task),

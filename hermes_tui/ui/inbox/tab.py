@@ -1,14 +1,12 @@
 """The Inbox tab: everything that waits on a person, on all boards."""
 
 import asyncio
-from contextlib import suppress
 from itertools import chain
 from typing import TYPE_CHECKING
 
 from textual import events
 
 from hermes_tui.model import text
-from hermes_tui.model.errors import Failure
 from hermes_tui.store.kanban.cards import Card
 from hermes_tui.store.kanban.inbox import Item
 from hermes_tui.ui.draw.canvas import Canvas
@@ -57,11 +55,8 @@ class InboxTab(TaskTab):
     async def read(self) -> None:
         if len(self.app.screen_stack) == 1:  # the order holds still while someone types
             self._take_items()
-        card, detail = self.card, None
-        if card:
-            with suppress(Failure):  # the banner names the board that cannot be read
-                detail = await self.app.session.read(self.pane.job(card.task.id), card.slug)
-        self.pane.take(detail)
+        card, read = self.card, self.app.session.read
+        self.pane.take(card and await read(self.pane.job(card.task.id), card.slug))
 
     async def acted(self, done: list[Card]) -> None:
         await self._monitor.refresh()

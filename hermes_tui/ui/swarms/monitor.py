@@ -84,7 +84,8 @@ class SwarmMonitor:
         async with self._lock:
             live = self.app.session.live
             file, version = (live, live.generation), live.version
-            if (file, version) == (self._file, self._version) and not (force or self.problem):
+            doubtful = force or self.problem or live.problem
+            if (file, version) == (self._file, self._version) and not doubtful:
                 return
             if self.outdated:
                 self._catalogue, self._follower = Catalogue(), None

@@ -1,5 +1,6 @@
 """Moving tasks: between columns, between profiles, up and down the queue, and off the board."""
 
+import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -131,9 +132,10 @@ async def move(app: "HermesApp") -> None:
     batch = Batch(app)
 
     def option(status: str) -> Option:
-        reason = _refusal(batch, status)
-        label = f"{status_glyph(status)} {status.title():<11}"
-        return Option(status, ((label, "dim" if reason else status_style(status)), (reason, "dim")))
+        reason = re.sub(f"^{re.escape(batch.name)} ", "It ", _refusal(batch, status))
+        glyph = ("  ", "") if reason else (f"{status_glyph(status)} ", status_style(status))
+        name = (f"{status.title():<11}", "dim" if reason else "bold")
+        return Option(status, (glyph, name, (reason, "dim")))
 
     async def pick(status: str) -> None:
         await move_to(batch, status)
@@ -143,7 +145,9 @@ async def move(app: "HermesApp") -> None:
     onward = (status for status in STATUSES[at:] + STATUSES[:at] if not _refusal(batch, status))
     options = [option(status) for status in STATUSES]
     await app.push_screen(
-        Picker(f"Move {batch.name}", options, pick, verb="Move", start=next(onward, None))
+        Picker(
+            f"Move {batch.name}", options, pick, verb="Move", start=next(onward, None), width=110
+        )
     )
 
 

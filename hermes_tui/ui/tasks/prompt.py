@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 
 from hermes_tui.model.advice import Advice, Prospect
+from hermes_tui.model.errors import Busy
 from hermes_tui.store.kanban.advice import read_prospect
 from hermes_tui.store.kanban.board import Board
 from hermes_tui.store.kanban.cards import Card
@@ -65,7 +66,11 @@ async def prompt(
 
     news = None
     if shown := batch.only:
-        await reread()
+        try:
+            await reread()
+        except Busy:  # the person can type meanwhile, unless the fields need the task's text
+            if callable(fields):
+                raise
         if batch.cards[0].seen != shown.seen:
             news = await session.read(
                 lambda board: change_since(board, shown.task.id, shown.seen), shown.slug
