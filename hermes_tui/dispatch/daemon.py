@@ -255,8 +255,14 @@ class Daemon:
         rules = None if reason else rules
         self._say("state", [reason or "Dispatching."], logging.INFO)
         if rules != self._rules:
+            # Memory comes and goes, and no task leaves the line for it, so it needs no sweep.
+            only_memory = rules and self._rules == rules._replace(
+                memory=(self._rules or rules).memory
+            )
             for board in self._boards.values():
-                if board.ticker:
+                if board.ticker and only_memory:
+                    board.ticker.hurry()
+                elif board.ticker:
                     board.ticker.reconsider()
         self._rules = rules
 

@@ -1,11 +1,13 @@
 """What our dispatcher holds back or puts off, and that `why` tells the same story."""
 
 import json
+from pathlib import Path
 
 from hermes_tui.dispatch.report import Report
 from hermes_tui.dispatch.tick import dispatch_once
 from hermes_tui.dispatch.ticker import Ticker
 from hermes_tui.model.swarm import Worker
+from hermes_tui.store import files
 from hermes_tui.store.kanban import advice, blocking, claims, completion, line, queue, swarms
 from hermes_tui.store.kanban.board import Board
 from hermes_tui.store.kanban.rules import read_rules
@@ -113,6 +115,20 @@ def test_a_crash_is_recorded_after_the_clock_was_set_back(rig):
     why = why_of(rig.board, task)
     assert why.short == "gave up: exit code 1"
     assert " ".join((why.sentence, *why.notes)).count("exited with code 1") == 1
+
+
+def test_the_daemon_goes_on_when_the_clock_is_set_back(rig, tmp_path):
+    task, put_right = rig.add(), tmp_path / "put-right"
+    prelude = (
+        "import os, time; real = time.time\n"
+        f"time.time = lambda: real() + (0 if os.path.exists({str(put_right)!r}) else 86400)"
+    )
+    with files.locked(Path(f"{rig.board.paths.db}.dispatch.lock")):  # so it plans a retry
+        rig.daemon(prelude=prelude)
+        until(lambda: "Dispatching." in rig.log())
+        assert why_of(rig.board, task).cause == "starting"
+        put_right.touch()
+    rig.wait_for(task, "running")
 
 
 def test_a_worker_that_leaves_its_run_during_a_tick_is_not_doubled(rig, monkeypatch):
