@@ -4,6 +4,7 @@ import asyncio
 import gc
 import inspect
 import os
+import time
 from collections.abc import Awaitable, Callable
 from importlib import import_module
 from pathlib import Path
@@ -34,8 +35,9 @@ MONITORS = {
     "swarms": "swarms.monitor:SwarmMonitor",
     "cron": "cron.monitor:CronMonitor",
 }
-AGES_REFRESH = 5.0
-"""Seconds between reads of an unchanged board, for the ages and deadlines on its cards."""
+AGES_REFRESH = (5.0, 15.0)
+"""Seconds between reads of an unchanged board, for the ages and deadlines on its cards. The
+longer a read takes, the longer the rest."""
 LEAVING_WAIT = 5.0
 """Quitting waits this long for a write that is under way."""
 
@@ -75,7 +77,7 @@ class HermesApp(Shell):
         self._banner, self._footer = Banner(), Footer()
         self._leaving = False
         self._following: asyncio.Task[None] | None = None
-        self._reloaded_at = 0.0
+        self._reload_due = 0.0
         self._welcome = welcome
         self._saving = asyncio.Lock()
         for name in THEMES:
@@ -166,15 +168,18 @@ class HermesApp(Shell):
         self._following = self.spawn(self.session.live.follow(self._look), endless=True)
 
     async def _look(self, changed: bool) -> None:
-        now = asyncio.get_running_loop().time()
-        due = now - self._reloaded_at > AGES_REFRESH
+        due = time.monotonic() > self._reload_due
         surveyed = False
         if due or not changed:
             scene = await asyncio.to_thread(survey, self.session.home)
             surveyed, self.session.scene = scene != self.session.scene, scene
         if changed or surveyed or due or self.session.live.problem:
-            self._reloaded_at = now if due else self._reloaded_at
+            started = time.monotonic()
             await self.tab.reload()
+            if due:
+                least, most = AGES_REFRESH
+                rest = 500 * (time.monotonic() - started)
+                self._reload_due = started + min(max(least, rest), most)
             self.repaint_chrome()
         if changed or surveyed or self.session.live.problem:
             for listener in list(self.on_board_change):
@@ -279,7 +284,10 @@ class HermesApp(Shell):
     def remember(self, **view: object) -> None:
         async def save() -> None:
             async with self._saving:
-                await asyncio.to_thread(save_settings, self.session.home, "view", **view)
+                try:
+                    await asyncio.to_thread(save_settings, self.session.home, "view", **view)
+                except Failure as failure:
+                    raise Failure(f"This choice lasts only until you quit. {failure}") from None
 
         if not self.session.home.read_only:
             self.spawn(save())

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from hermes_tui.ui.app import HermesApp
 
 SHORTEST_WITH_PANE = 14
-ONE_PAINT_WITHIN = 0.006
+ONE_PAINT_WITHIN = 0.004
 """A key's read is given this long, so that cursor and detail usually arrive in one paint."""
 
 

@@ -1,6 +1,7 @@
 """The widget that shows rows from a pure renderer, and repaints only those that changed."""
 
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from itertools import zip_longest
 
 from rich.segment import Segment
@@ -9,7 +10,7 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from hermes_tui.model import text
-from hermes_tui.ui.draw.lines import Line, fit
+from hermes_tui.ui.draw.lines import Line, Span, fit
 from hermes_tui.ui.draw.theme import ink
 
 Draw = Callable[[int, int], Sequence[Line]]
@@ -21,6 +22,11 @@ def harmless(strip: Strip) -> Strip:
         return strip
     segments = [Segment(text.cells(part.text), part.style) for part in strip]
     return Strip(segments).adjust_cell_length(strip.cell_length)
+
+
+@lru_cache(maxsize=4096)
+def _segment(span: Span, theme: str, base: str) -> Segment:
+    return Segment(span[0], ink(theme, base + span[1]))
 
 
 class Canvas(Widget):
@@ -62,6 +68,6 @@ class Canvas(Widget):
         if strip is None:
             theme, base = self.app.theme, self._base
             spans = fit(self.lines[y] if y < len(self.lines) else (), width)
-            segments = [Segment(part, ink(theme, base + style)) for part, style in spans]
+            segments = [_segment(span, theme, base) for span in spans]
             strip = self._strips[y] = Strip(segments, width)
         return strip

@@ -6,6 +6,7 @@ visible, so stored text cannot act as markup or as a terminal escape.
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from itertools import zip_longest
 
 from rich.cells import cell_len, chop_cells, set_cell_size
@@ -24,36 +25,47 @@ def plain(text: object, style: str = "") -> Line:
     return ((safe.line(text), style),)
 
 
+@lru_cache(maxsize=4096)
+def _measured(text: str) -> tuple[str, int]:
+    """`text` made safe, and its width. One frame has nearly the same texts as the last."""
+    shown = safe.cells(text)
+    return shown, cell_len(shown)
+
+
 def width_of(line: Iterable[Span]) -> int:
-    return sum(cell_len(safe.cells(text)) for text, _ in line)
+    return sum([_measured(text)[1] for text, _ in line])
 
 
 def text_of(line: Iterable[Span]) -> str:
     return "".join(text for text, _ in line)
 
 
+def _clipped(line: Iterable[Span], width: int) -> tuple[Line, int]:
+    """With the cells that are left over."""
+    spans: list[Span] = []
+    room = width
+    for text, style in line:
+        if text:
+            shown, size = _measured(text)
+            spans.append((shown, style))
+            room -= size
+    if room >= 0:
+        return tuple(spans), room
+    while spans and room < 1:  # the ellipsis takes a cell
+        shown, style = spans.pop()
+        room += _measured(shown)[1]
+    return ((*spans, (set_cell_size(shown, room - 1) + "…", style)) if width > 0 else ()), 0
+
+
 def clip(line: Iterable[Span], width: int) -> Line:
     """At most `width` cells, ending in an ellipsis if something was cut."""
-    spans = [(safe.cells(text), style) for text, style in line if text]
-    sizes = [cell_len(text) for text, _ in spans]
-    if sum(sizes) <= width:
-        return tuple(spans)
-    kept: list[Span] = []
-    room = width - 1
-    for (text, style), size in zip(spans, sizes, strict=True):
-        if size > room >= 0:
-            return (*kept, (set_cell_size(text, room) + "…", style))
-        if room >= 0:
-            kept.append((text, style))
-            room -= size
-    return ()
+    return _clipped(line, width)[0]
 
 
 def fit(line: Iterable[Span], width: int, fill: Span = (" ", "")) -> Line:
     """Exactly `width` cells."""
-    kept = clip(line, width)
-    gap = width - sum(cell_len(text) for text, _ in kept)
-    return (*kept, (fill[0] * gap, fill[1])) if gap > 0 else kept
+    kept, gap = _clipped(line, width)
+    return (*kept, (fill[0] * gap, fill[1])) if gap else kept
 
 
 def spread(left: Iterable[Span], right: Iterable[Span], width: int, fill: Span = (" ", "")) -> Line:

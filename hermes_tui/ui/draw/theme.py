@@ -9,7 +9,6 @@ from textual.theme import Theme
 _COLOURS = {
     "ground": ("#14161f", "#fbfaf7", ""),
     "surface": ("#1c1f2b", "#f1efe9", ""),
-    "field": ("#12141c", "#ffffff", ""),
     "cursor": ("#283049", "#dfe6f7", ""),
     "text": ("#d9deee", "#23272f", ""),
     "soft": ("#a6aec8", "#4a5162", ""),
