@@ -10,7 +10,8 @@ from hermes_tui.model import text, times
 from hermes_tui.model.cron.clock import read_instant
 from hermes_tui.model.cron.drift import Timer
 from hermes_tui.model.errors import Failure
-from hermes_tui.store.cron.chronos import Chronos, Token, read_chronos
+from hermes_tui.model.token import Token
+from hermes_tui.store.cron.chronos import Chronos, read_chronos
 from hermes_tui.store.files import MIB
 from hermes_tui.store.home import Home
 from hermes_tui.web import jwks

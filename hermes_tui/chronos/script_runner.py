@@ -16,10 +16,11 @@ from hermes_tui.model.cron.job import Job
 from hermes_tui.model.cron.marking import RunResult
 from hermes_tui.model.errors import Failure, Refused
 from hermes_tui.model.task import json_object
+from hermes_tui.model.token import Token
 from hermes_tui.store import processes
 from hermes_tui.store.config import read_config
 from hermes_tui.store.cron import ledger
-from hermes_tui.store.cron.chronos import Token, read_chronos
+from hermes_tui.store.cron.chronos import read_chronos
 from hermes_tui.store.cron.jobs import Record, change_job
 from hermes_tui.store.cron.paths import script_path
 

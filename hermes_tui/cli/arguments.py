@@ -2,7 +2,7 @@
 
 import argparse
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 _TAKE_A_VALUE = ("--home", "--profile", "-p", "--board")
@@ -59,3 +59,16 @@ def commands_in(words: Sequence[str] | None) -> Iterator[str]:
 def sentence(summary: str) -> str:
     """A command's line in a list, as the description on its own page."""
     return f"{summary[0].upper()}{summary[1:]}."
+
+
+def add_json(parser: argparse.ArgumentParser, help: str = "print JSON") -> None:
+    parser.add_argument("--json", action="store_true", help=help)
+
+
+def at_least(lowest: int) -> Callable[[str], int]:
+    def number(typed: str) -> int:
+        if int(typed) < lowest:
+            raise argparse.ArgumentTypeError(f"must be {lowest} or more")
+        return int(typed)
+
+    return number

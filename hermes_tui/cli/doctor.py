@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
-from hermes_tui.cli.kanban.options import add_json
+from hermes_tui.cli.arguments import add_json
 from hermes_tui.cli.output import say, say_json
 from hermes_tui.model import text
 from hermes_tui.model.errors import Failure

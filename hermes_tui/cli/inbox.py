@@ -3,8 +3,8 @@
 import argparse
 from collections.abc import Sequence
 
+from hermes_tui.cli.arguments import add_json, at_least
 from hermes_tui.cli.kanban.access import board_paths
-from hermes_tui.cli.kanban.options import add_json, at_least
 from hermes_tui.cli.kanban.parser import add_board
 from hermes_tui.cli.kanban.why import survey_aloud, why_json, why_lines
 from hermes_tui.cli.output import say, say_json, warn

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Sequence
 
 from hermes_tui.cli import serving
-from hermes_tui.cli.kanban.options import add_json
+from hermes_tui.cli.arguments import add_json
 from hermes_tui.cli.output import say, say_json, say_table, warn
 from hermes_tui.model import text, times
 from hermes_tui.model.errors import Failure

@@ -1,9 +1,7 @@
 """One call to an OpenAI-compatible chat endpoint, bounded in time and size."""
 
 import asyncio
-import ipaddress
 import json
-import ssl
 from collections.abc import AsyncIterator
 from typing import Any
 
@@ -14,7 +12,7 @@ from hermes_tui.model.errors import Failure, Refused
 from hermes_tui.model.task import json_object
 from hermes_tui.planning.endpoint import Endpoint
 from hermes_tui.store.files import MIB
-from hermes_tui.version import VERSION
+from hermes_tui.web.client import client_for
 
 LONGEST_REPLY = MIB
 LONGEST_STREAM = 32 * MIB
@@ -41,11 +39,14 @@ async def complete(endpoint: Endpoint, messages: list[dict[str, str]], progress:
     body = json.dumps(
         {**model, "stream": True, **endpoint.extra_body, "messages": messages}, default=str
     )
+    headers = {"Content-Type": "application/json"}
+    if endpoint.key:
+        headers["Authorization"] = endpoint.key.header()
     try:
         async with (
             asyncio.timeout(endpoint.timeout),
-            await asyncio.to_thread(_client, endpoint) as http,
-            http.stream("POST", endpoint.url, content=body) as response,
+            await asyncio.to_thread(client_for, endpoint.url) as http,
+            http.stream("POST", endpoint.url, content=body, headers=headers) as response,
         ):
             if not response.is_success:
                 raise _turned_down(endpoint, response, await _whole(endpoint, response))
@@ -65,40 +66,6 @@ async def complete(endpoint: Endpoint, messages: list[dict[str, str]], progress:
             f"The call to {endpoint.host} failed ({cause}); check that the model's server is up."
         ) from None
     return progress.reply
-
-
-def _client(endpoint: Endpoint) -> httpx.AsyncClient:
-    """Loading certificates blocks for some milliseconds."""
-    secure = endpoint.url.scheme == "https"
-    headers = {
-        "User-Agent": f"hermes-tui/{VERSION}",
-        "Content-Type": "application/json",
-        "Accept-Encoding": "identity",
-        **({"Authorization": endpoint.key.header()} if endpoint.key else {}),
-    }
-    try:
-        return httpx.AsyncClient(
-            verify=httpx.create_ssl_context()
-            if secure
-            else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
-            # A proxy could read the key of a plain request, and cannot reach our loopback.
-            trust_env=secure and not _is_loopback(endpoint.url.host),
-            follow_redirects=False,
-            timeout=None,
-            headers=headers,
-        )
-    except (OSError, ValueError, ImportError, httpx.InvalidURL) as error:
-        raise Failure(
-            f"Cannot prepare a connection to {endpoint.host} ({type(error).__name__}); "
-            "check the proxy and certificate variables."
-        ) from None
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 async def _whole(endpoint: Endpoint, response: httpx.Response) -> dict[str, Any]:

@@ -7,10 +7,9 @@ from typing import Any, NamedTuple
 import httpx
 
 from hermes_tui.model.errors import Broken, Missing
+from hermes_tui.model.token import Token
 from hermes_tui.planning.jobs import Job
-from hermes_tui.store import files
-from hermes_tui.store.config import Config, read_yaml
-from hermes_tui.store.cron.chronos import Token
+from hermes_tui.store.config import Config, read_variables, read_yaml
 from hermes_tui.store.hermes_binary import find_hermes
 from hermes_tui.store.home import Home
 
@@ -21,9 +20,6 @@ _PUBLIC = {
     "openrouter": ("https://openrouter.ai/api/v1", "OPENROUTER_API_KEY"),
 }
 _OTHER_PROTOCOL = re.compile(r"/anthropic(/v1)?/?$|//api\.anthropic\.com|//api\.kimi\.com/coding")
-_ASSIGNMENT = re.compile(
-    r"""^[ \t]*(?:export[ \t]+)?(\w+)[ \t]*=[ \t]*(?:"(.*?)"|'(.*?)'|([^\s#]\S*))?""", re.MULTILINE
-)
 
 
 class Endpoint(NamedTuple):
@@ -94,8 +90,7 @@ class _Settings:
 
     def __init__(self, home: Home) -> None:
         folder = home.profile_dir()
-        saved = _ASSIGNMENT.findall(files.read_text(folder / ".env") or "")
-        self._env = {**home.env, **{name: "".join(value) for name, *value in saved}}
+        self._env = read_variables(home)
         self.config = Config(folder / "config.yaml", read_yaml(folder / "config.yaml"), self._env)
         model = self.config.get("model")
         self.bare_model = model if isinstance(model, str) else ""

@@ -1,5 +1,6 @@
 """Hermes's `config.yaml`, read only."""
 
+import io
 import re
 from collections.abc import Mapping
 from functools import lru_cache
@@ -58,6 +59,26 @@ def read_config(home: Home, profile: str | None = None) -> Config:
     """A profile's settings; empty without a file. Cheap to call again: it parses on change."""
     path = home.profile_dir(profile) / "config.yaml"
     return Config(path, read_yaml(path), home.env)
+
+
+def read_variables(home: Home, profile: str | None = None) -> Mapping[str, str]:
+    """Our environment with the profile's `.env` over it, as Hermes sees it."""
+    path = home.profile_dir(profile) / ".env"
+    return {**home.env, **_parse_dotenv(path, files.fingerprint(path))}
+
+
+@lru_cache(maxsize=256)
+def _parse_dotenv(path: Path, _fingerprint: object) -> dict[str, str]:
+    text = files.read_text(path)
+    if not text:
+        return {}
+    import logging
+
+    from dotenv import dotenv_values
+
+    logging.getLogger("dotenv").addHandler(logging.NullHandler())  # it would write on the screen
+    values = dotenv_values(stream=io.StringIO(text))
+    return {name: value for name, value in values.items() if value is not None}
 
 
 def read_yaml(path: Path) -> Mapping[str, Any]:

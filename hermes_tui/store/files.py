@@ -28,6 +28,15 @@ def read_text(path: Path, limit: int = 4 * MIB) -> str | None:
         raise Broken(f"Cannot read {path}: {error.strerror}.") from None
 
 
+def require_format(path: Path, found: object, known: int) -> None:
+    """Each file format of our own carries a version."""
+    if found != known:
+        raise Broken(
+            f"{path} has format version {found!r} and this hermes-tui reads version {known}; "
+            "upgrade hermes-tui."
+        )
+
+
 def fingerprint(path: Path) -> tuple[int, int, int] | None:
     """Differs whenever the file was changed, replaced or removed."""
     try:

@@ -12,7 +12,7 @@ import httpx
 
 from hermes_tui.model import text
 from hermes_tui.model.errors import Failure
-from hermes_tui.store.cron.chronos import Token
+from hermes_tui.model.token import Token
 from hermes_tui.store.files import MIB
 from hermes_tui.version import VERSION
 
@@ -43,21 +43,28 @@ def open_http(url: str) -> httpx.AsyncClient:
         usable = False
     if not usable:
         raise CallFailed(f"{url!r} is not a URL such as https://host; correct it.")
-    local = is_loopback(parts.host)
-    if parts.scheme == "http" and not local:
+    if parts.scheme == "http" and not is_loopback(parts.host):
         raise CallFailed(f"Nothing is sent to {url}: use HTTPS, or a loopback address.")
+    return client_for(parts)
+
+
+def client_for(url: httpx.URL) -> httpx.AsyncClient:
+    """As `open_http`, for a `url` that has been checked, and plain HTTP to any host."""
+    secure = url.scheme == "https"
     try:
-        plain = parts.scheme == "http"
         return httpx.AsyncClient(
-            verify=ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if plain else httpx.create_ssl_context(),
-            trust_env=not local,
+            verify=httpx.create_ssl_context()
+            if secure
+            else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
+            # A proxy could read the token of a plain request, and cannot reach our loopback.
+            trust_env=secure and not is_loopback(url.host),
             follow_redirects=False,
             timeout=None,
             headers={"User-Agent": f"hermes-tui/{VERSION}", "Accept-Encoding": "identity"},
         )
     except (OSError, ValueError, ImportError, httpx.InvalidURL) as error:
         raise CallFailed(
-            f"Cannot prepare a connection to {url} ({type(error).__name__}); "
+            f"Cannot prepare a connection to {url.host} ({type(error).__name__}); "
             "check the proxy and certificate variables."
         ) from None
 

@@ -14,10 +14,10 @@ from hermes_tui.chronos.hermes_runner import starts_side_by_side
 from hermes_tui.chronos.run_now import run_now
 from hermes_tui.store.cron import edits, slots
 from hermes_tui.store.cron.edits import Draft
-from tests.interop.test_dispatch import model
 from tests.support import chronos_rig
 from tests.support.chronos_rig import Agent, Jobs, Nas, dying, http, iso, until
 from tests.support.hermes import VERSIONS
+from tests.support.worker_model import model
 
 keep = chronos_rig.keep
 

@@ -6,10 +6,10 @@ from collections.abc import Callable
 
 from hermes_tui.chronos.findings import remarks
 from hermes_tui.chronos.overview import Overview, Row, read_profiles
+from hermes_tui.cli.arguments import add_json
 from hermes_tui.cli.cron import shapes
 from hermes_tui.cli.cron.reading import add_job, say_fields
 from hermes_tui.cli.cron.timers import exit_status, tell_nas
-from hermes_tui.cli.kanban.options import add_json
 from hermes_tui.cli.output import say, say_json
 from hermes_tui.cli.serving import log_to_stderr
 from hermes_tui.model import text

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Sequence
 
 from hermes_tui.chronos.findings import key_check, orphan_findings, profile_findings, remarks
 from hermes_tui.chronos.overview import Overview, Row, Section, look
+from hermes_tui.cli.arguments import add_json
 from hermes_tui.cli.cron import shapes
-from hermes_tui.cli.kanban.options import add_json
 from hermes_tui.cli.output import say, say_json, say_table, warn
 from hermes_tui.model import text
 from hermes_tui.model.cron import verdict

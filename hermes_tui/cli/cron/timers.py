@@ -8,9 +8,9 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from hermes_tui.chronos.overview import look
+from hermes_tui.cli.arguments import add_json
 from hermes_tui.cli.cron import shapes
 from hermes_tui.cli.cron.reading import named_profile, tell_unreadable
-from hermes_tui.cli.kanban.options import add_json
 from hermes_tui.cli.output import say, say_json, say_table, warn
 from hermes_tui.model import text
 from hermes_tui.model.cron import drift

@@ -5,6 +5,7 @@ import os
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from hermes_tui.cli.arguments import add_json
 from hermes_tui.cli.kanban import lines, options, shapes, worker
 from hermes_tui.cli.kanban.access import open_board
 from hermes_tui.cli.output import say, say_json
@@ -41,7 +42,7 @@ def _attach(home: Home, args: Namespace) -> int:
 
 def configure_attachments(parser: ArgumentParser) -> None:
     options.add_task(parser)
-    options.add_json(parser)
+    add_json(parser)
     parser.set_defaults(run=_attachments)
 
 

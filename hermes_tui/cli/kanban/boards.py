@@ -3,7 +3,8 @@
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 
-from hermes_tui.cli.kanban import lines, options, shapes, worker
+from hermes_tui.cli.arguments import add_json, at_least
+from hermes_tui.cli.kanban import lines, shapes, worker
 from hermes_tui.cli.kanban.access import open_board
 from hermes_tui.cli.output import say, say_json, say_table, warn
 from hermes_tui.store.home import Home
@@ -32,7 +33,7 @@ def configure_gc(parser: ArgumentParser) -> None:
     for what in ("event", "log"):
         parser.add_argument(
             f"--{what}-retention-days",
-            type=options.at_least(0),
+            type=at_least(0),
             default=30,
             metavar="N",
             help=f"keep the {what}s of finished tasks this long (default: 30)",
@@ -54,7 +55,7 @@ def _gc(home: Home, args: Namespace) -> int:
 
 
 def configure_boards(parser: ArgumentParser) -> None:
-    options.add_json(parser)
+    add_json(parser)
     parser.set_defaults(run=_list, all=False)
     actions = parser.add_subparsers(title="actions", metavar="ACTION", dest="action")
 
@@ -70,8 +71,8 @@ def configure_boards(parser: ArgumentParser) -> None:
 
     listing = action("list ls", _list, "list the boards with their tasks counted", slug=False)
     listing.add_argument("--all", action="store_true", help="include those marked as archived")
-    options.add_json(listing)
-    options.add_json(action("show current", _show, "show the current board", slug=False))
+    add_json(listing)
+    add_json(action("show current", _show, "show the current board", slug=False))
     add = action("create new", _create, "create a board").add_argument
     add("--name", help="the name to show (default: from the slug)")
     add("--description", metavar="TEXT", help="what it is for")

@@ -2,6 +2,7 @@
 
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 
+from hermes_tui.cli.arguments import add_json, at_least
 from hermes_tui.cli.kanban import options, shapes, worker
 from hermes_tui.cli.kanban.access import open_for_new_task
 from hermes_tui.cli.kanban.reporting import report
@@ -14,7 +15,7 @@ from hermes_tui.store.kanban.board import Board
 
 
 def configure_create(parser: ArgumentParser) -> None:
-    add, positive = parser.add_argument, options.at_least(1)
+    add, positive = parser.add_argument, at_least(1)
     add("title", metavar="TITLE", help="one line that names the task")
     options.add_body(parser)
     add("--assignee", metavar="PROFILE", help="who does it; without one it is not dispatched")
@@ -46,7 +47,7 @@ def configure_create(parser: ArgumentParser) -> None:
     add("--max-retries", type=positive, metavar="N", help="give up at the Nth failure in a row")
     add("--goal", action="store_true", help="Hermes goes on until its judge finds the task done")
     add("--goal-max-turns", type=positive, metavar="N", help="the most turns that --goal takes")
-    options.add_json(parser)
+    add_json(parser)
     parser.set_defaults(run=_create)
 
 

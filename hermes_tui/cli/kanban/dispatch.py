@@ -8,7 +8,8 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from hermes_tui.cli.kanban import options, worker
+from hermes_tui.cli.arguments import add_json, at_least
+from hermes_tui.cli.kanban import worker
 from hermes_tui.cli.kanban.access import board_paths
 from hermes_tui.cli.output import say, say_json, warn
 from hermes_tui.model.errors import Refused
@@ -21,13 +22,13 @@ if TYPE_CHECKING:
 def _add_limits(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--max",
-        type=options.at_least(0),
+        type=at_least(0),
         metavar="N",
         help="the most tasks that run at once on a board (default: kanban.max_spawn)",
     )
     parser.add_argument(
         "--failure-limit",
-        type=options.at_least(1),
+        type=at_least(1),
         metavar="N",
         help="block a task after this many failures in a row (default: kanban.failure_limit, or 2)",
     )
@@ -38,7 +39,7 @@ def configure_dispatch(parser: ArgumentParser) -> None:
         "--dry-run", action="store_true", help="say what it would do; write nothing"
     )
     _add_limits(parser)
-    options.add_json(parser)
+    add_json(parser)
     parser.set_defaults(run=_dispatch)
 
 

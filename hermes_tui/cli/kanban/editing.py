@@ -2,6 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
+from hermes_tui.cli.arguments import at_least
 from hermes_tui.cli.kanban import options, worker
 from hermes_tui.cli.kanban.access import open_board
 from hermes_tui.cli.kanban.reporting import report
@@ -16,9 +17,7 @@ def configure_comment(parser: ArgumentParser) -> None:
     options.add_task(parser)
     parser.add_argument("text", nargs="+", metavar="TEXT", help="the comment")
     options.add_author(parser)
-    parser.add_argument(
-        "--max-len", type=options.at_least(1), metavar="N", help="cut it to N characters"
-    )
+    parser.add_argument("--max-len", type=at_least(1), metavar="N", help="cut it to N characters")
     parser.set_defaults(run=_comment)
 
 

@@ -8,6 +8,7 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable
 from contextlib import suppress
 
+from hermes_tui.cli.arguments import add_json, at_least
 from hermes_tui.cli.kanban import lines, options, shapes, worker
 from hermes_tui.cli.kanban.access import board_paths, open_board
 from hermes_tui.cli.output import say, say_json, write
@@ -24,9 +25,9 @@ _LOG_INTERVAL = 0.1
 def configure_log(parser: ArgumentParser) -> None:
     options.add_task(parser)
     add = parser.add_argument
-    add("--tail", type=options.at_least(0), metavar="BYTES", help="only the end of the log")
+    add("--tail", type=at_least(0), metavar="BYTES", help="only the end of the log")
     add("-f", "--follow", action="store_true", help="keep printing what is added")
-    options.add_json(parser, "print JSON, with the text exactly as it is in the file")
+    add_json(parser, "print JSON, with the text exactly as it is in the file")
     parser.set_defaults(run=_log)
 
 
@@ -120,7 +121,7 @@ def _add_stream_options(parser: ArgumentParser) -> None:
         metavar="SECONDS",
         help="how often to look (default: 0.25)",
     )
-    options.add_json(parser, "print one JSON object a line")
+    add_json(parser, "print one JSON object a line")
 
 
 def _interval(typed: str) -> float:

@@ -3,6 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from contextlib import suppress
 
+from hermes_tui.cli.arguments import add_json
 from hermes_tui.cli.kanban import options, worker
 from hermes_tui.cli.kanban.access import open_board
 from hermes_tui.cli.kanban.reporting import each, report
@@ -89,7 +90,7 @@ def configure_promote(parser: ArgumentParser) -> None:
     _add_reason_and_ids(parser, "why, for the task's events")
     parser.add_argument("--force", action="store_true", help="unlink the parents that are open")
     parser.add_argument("--dry-run", action="store_true", help="only say whether it would work")
-    options.add_json(parser)
+    add_json(parser)
     parser.set_defaults(run=_promote)
 
 

@@ -2,6 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
+from hermes_tui.cli.arguments import add_json
 from hermes_tui.cli.kanban import options, worker
 from hermes_tui.cli.kanban.access import open_board
 from hermes_tui.cli.output import say, say_json
@@ -64,7 +65,7 @@ def _unsubscribe(home: Home, args: Namespace) -> int:
 
 def configure_notify_list(parser: ArgumentParser) -> None:
     parser.add_argument("task_id", nargs="?", metavar="ID", help="only this task's")
-    options.add_json(parser)
+    add_json(parser)
     parser.set_defaults(run=_list)
 
 

@@ -13,10 +13,6 @@ _BODY_MIB = 16
 _OWN_TASK = "(default for a worker: its own)"
 
 
-def add_json(parser: argparse.ArgumentParser, help: str = "print JSON") -> None:
-    parser.add_argument("--json", action="store_true", help=help)
-
-
 def add_task(parser: argparse.ArgumentParser, help: str = "the task") -> None:
     """An id that a worker may leave out: resolve it with `worker.subject`."""
     parser.add_argument("task_id", nargs="?", metavar="ID", help=f"{help} {_OWN_TASK}")
@@ -63,15 +59,6 @@ def add_handoff(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--metadata", metavar="JSON", type=json_object, help="facts for later tasks, as an object"
     )
-
-
-def at_least(lowest: int) -> Callable[[str], int]:
-    def number(typed: str) -> int:
-        if int(typed) < lowest:
-            raise argparse.ArgumentTypeError(f"must be {lowest} or more")
-        return int(typed)
-
-    return number
 
 
 def parsed_by(parse: Callable[[str], Any]) -> Callable[[str], Any]:

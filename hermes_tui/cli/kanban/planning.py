@@ -5,6 +5,7 @@ import sys
 from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING
 
+from hermes_tui.cli.arguments import add_json
 from hermes_tui.cli.kanban import options, worker
 from hermes_tui.cli.kanban.access import open_board
 from hermes_tui.cli.output import say, warn
@@ -37,7 +38,7 @@ def _configure(parser: ArgumentParser, job: Job) -> None:
     )
     parser.add_argument("--tenant", metavar="NAME", help="with --all: only this tenant's")
     options.add_author(parser)
-    options.add_json(parser, "print one JSON object a task")
+    add_json(parser, "print one JSON object a task")
     parser.epilog = f"The model is the one in {job.slot} of Hermes's config, or else the main one."
     parser.set_defaults(run=lambda home, args: _run(home, args, job))
 

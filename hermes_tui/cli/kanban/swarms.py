@@ -3,6 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 
+from hermes_tui.cli.arguments import add_json
 from hermes_tui.cli.kanban import lines, options, shapes, worker
 from hermes_tui.cli.kanban.access import open_board, open_for_new_task
 from hermes_tui.cli.output import say, say_json
@@ -29,7 +30,7 @@ def configure_swarm(parser: ArgumentParser) -> None:
     add("--verifier", required=True, metavar="PROFILE", help="who checks the workers' results")
     add("--synthesizer", required=True, metavar="PROFILE", help="who writes the deliverable")
     options.add_placement(parser)
-    options.add_json(parser)
+    add_json(parser)
     parser.set_defaults(run=_swarm)
 
 
@@ -76,7 +77,7 @@ def _post(home: Home, args: Namespace) -> int:
 
 def configure_blackboard(parser: ArgumentParser) -> None:
     options.add_task(parser, "the swarm's root or any member")
-    options.add_json(parser, "print the merged values, with _authors, as Hermes merges them")
+    add_json(parser, "print the merged values, with _authors, as Hermes merges them")
     parser.add_argument(
         "--full", action="store_true", help="add each key's history; to JSON, members and notes too"
     )

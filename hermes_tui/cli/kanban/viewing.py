@@ -4,6 +4,7 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from hermes_tui.cli.arguments import add_json
 from hermes_tui.cli.kanban import lines, options, shapes, worker
 from hermes_tui.cli.kanban.access import open_board
 from hermes_tui.cli.output import say, say_json, say_json_rows, say_table, write
@@ -42,7 +43,7 @@ def configure_list(parser: ArgumentParser) -> None:
         metavar="ORDER",
         help=f"{', '.join(listing.ORDERS)} (default: priority, the order of dispatch)",
     )
-    options.add_json(parser)
+    add_json(parser)
     parser.set_defaults(run=_list)
 
 
@@ -77,7 +78,7 @@ class _Detail(NamedTuple):
 def configure_show(parser: ArgumentParser) -> None:
     options.add_task(parser)
     _add_run_filter(parser)
-    options.add_json(parser)
+    add_json(parser)
     parser.set_defaults(run=_show)
 
 
@@ -190,7 +191,7 @@ def _filtered(runs: list[Run], args: Namespace) -> list[Run]:
 def configure_runs(parser: ArgumentParser) -> None:
     options.add_task(parser)
     _add_run_filter(parser)
-    options.add_json(parser)
+    add_json(parser)
     parser.set_defaults(run=_runs)
 
 
@@ -216,7 +217,7 @@ def _runs(home: Home, args: Namespace) -> int:
 
 
 def configure_stats(parser: ArgumentParser) -> None:
-    options.add_json(parser)
+    add_json(parser)
     parser.set_defaults(run=_stats)
 
 
@@ -241,7 +242,7 @@ def _stats(home: Home, args: Namespace) -> int:
 
 
 def configure_assignees(parser: ArgumentParser) -> None:
-    options.add_json(parser)
+    add_json(parser)
     parser.set_defaults(run=_assignees)
 
 
@@ -266,7 +267,7 @@ def _assignees(home: Home, args: Namespace) -> int:
 def configure_context(parser: ArgumentParser) -> None:
     options.add_task(parser)
     parser.add_argument("--answer", metavar="TEXT", help="preview it with this answer, not stored")
-    options.add_json(parser)
+    add_json(parser)
     parser.set_defaults(run=_context)
 
 

@@ -3,9 +3,10 @@
 import argparse
 from typing import Any
 
+from hermes_tui.cli.arguments import add_json
 from hermes_tui.cli.kanban import worker
 from hermes_tui.cli.kanban.access import open_board
-from hermes_tui.cli.kanban.options import add_json, add_task
+from hermes_tui.cli.kanban.options import add_task
 from hermes_tui.cli.output import say, say_json, warn
 from hermes_tui.model import text
 from hermes_tui.model.diagnosis import ANSWER

@@ -4,6 +4,7 @@ import os
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from typing import Any
 
+from hermes_tui.cli.arguments import add_json, at_least
 from hermes_tui.cli.kanban import options, shapes, worker
 from hermes_tui.cli.kanban.access import open_board
 from hermes_tui.cli.kanban.reporting import each, report
@@ -19,11 +20,11 @@ def configure_claim(parser: ArgumentParser) -> None:
     parser.add_argument("task_id", metavar="ID", help="the task")
     parser.add_argument(
         "--ttl",
-        type=options.at_least(1),
+        type=at_least(1),
         metavar="SECONDS",
         help=f"how long the claim lasts without a heartbeat (default: {claims.DEFAULT_TTL})",
     )
-    options.add_json(parser, "print the task, its run and its workspace as JSON")
+    add_json(parser, "print the task, its run and its workspace as JSON")
     parser.set_defaults(run=_claim)
 
 

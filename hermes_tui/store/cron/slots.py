@@ -98,11 +98,7 @@ def _read(path: Path) -> Record | None:
         return None
     try:
         document = json.loads(text)
-        if document["version"] != FORMAT:
-            raise Broken(
-                f"{path} has format version {document['version']!r} and this hermes-tui reads "
-                f"version {FORMAT}; upgrade hermes-tui."
-            )
+        files.require_format(path, document["version"], FORMAT)
         running = document["running"] and Running(**document["running"])
         return Record(
             document["job_id"], tuple(document["taken"]), running, document["handed_over"]

@@ -1,14 +1,12 @@
 """The time zone that Hermes reads a profile's schedules in."""
 
-import re
 from zoneinfo import ZoneInfo
 
 from hermes_tui.model.cron.clock import Zone
-from hermes_tui.store.config import read_config
+from hermes_tui.model.errors import Broken
+from hermes_tui.store.config import read_config, read_variables
 from hermes_tui.store.gateway import live_gateway
 from hermes_tui.store.home import Home
-
-_IN_DOTENV = re.compile(r"^[ \t]*(?:export )?HERMES_TIMEZONE[ \t]*=[ \t]*[\"']?([^\s\"'#]*)", re.M)
 
 
 def read_zone(home: Home, profile: str) -> Zone:
@@ -17,12 +15,10 @@ def read_zone(home: Home, profile: str) -> Zone:
     A gateway ranks the first two the other way round, and while one runs it sets the times.
     """
     try:
-        saved = _IN_DOTENV.findall(
-            (home.profile_dir(profile) / ".env").read_text("utf-8-sig", "replace")
-        )
-    except OSError:
-        saved = []
-    variable = saved[-1] if saved else home.env.get("HERMES_TIMEZONE", "").strip()
+        variables = read_variables(home, profile)
+    except Broken:  # it holds secrets, so it may well be closed to us
+        variables = home.env
+    variable = variables.get("HERMES_TIMEZONE", "").strip()
     configured = read_config(home, profile).text("timezone")
     name, note = variable or configured, ""
     if variable and configured and variable != configured:

@@ -96,11 +96,7 @@ def _parse(path: Path, _fingerprint: object) -> list[SigningKey]:
         raise Missing(f"There is no {path}; `hermes-tui nas serve` creates it.")
     try:
         document = json.loads(text)
-        if document["version"] != FORMAT:
-            raise Broken(
-                f"{path} has format version {document['version']!r} and this hermes-tui reads "
-                f"version {FORMAT}; upgrade hermes-tui."
-            )
+        files.require_format(path, document["version"], FORMAT)
         keys = [
             SigningKey(**key | {"private": jwt.PyJWK(key["private"])}) for key in document["keys"]
         ]
