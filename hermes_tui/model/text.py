@@ -30,6 +30,8 @@ def cells(text: str) -> str:
 def line(text: object, limit: int = 1000) -> str:
     """`text` on one line, cut to `limit` characters."""
     whole = "" if text is None else str(text)
+    if len(whole) <= limit and whole.isprintable():
+        return whole.strip()
     flat = " ".join(filter(None, map(str.strip, block(whole[: 2 * limit]).split("\n"))))
     return flat if len(flat) <= limit and len(whole) <= 2 * limit else flat[: limit - 1] + "…"
 

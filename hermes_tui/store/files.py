@@ -30,7 +30,7 @@ def read_text(path: Path, limit: int = 4 * MIB) -> str | None:
 
 def require_format(path: Path, found: object, known: int) -> None:
     """Each file format of our own carries a version."""
-    if found != known:
+    if str(found) != str(known):
         raise Broken(
             f"{path} has format version {found!r} and this hermes-tui reads version {known}; "
             "upgrade hermes-tui."

@@ -45,9 +45,5 @@ def _parse(path: Path, text: str | None) -> dict[str, Any]:
         tree = tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise Broken(f"{path} is not valid TOML: {error}.") from None
-    if str(tree.get("version", FORMAT)) != str(FORMAT):
-        raise Broken(
-            f"{path} has format version {tree['version']!r} and this hermes-tui reads "
-            f"version {FORMAT}; upgrade hermes-tui."
-        )
+    files.require_format(path, tree.get("version", FORMAT), FORMAT)
     return tree

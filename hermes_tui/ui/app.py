@@ -20,6 +20,7 @@ from hermes_tui.ui import offers
 from hermes_tui.ui.actions import Action
 from hermes_tui.ui.bars import Banner, Footer
 from hermes_tui.ui.board.tab import BoardTab
+from hermes_tui.ui.dialogs.keys import caught_up
 from hermes_tui.ui.drafts import Drafts
 from hermes_tui.ui.draw.theme import NO_COLOUR, THEMES, textual_theme
 from hermes_tui.ui.header import Header
@@ -256,8 +257,6 @@ class HermesApp(Shell):
         """Quit once what was typed has reached its field, and a write has succeeded or failed."""
 
         async def finish() -> None:
-            from hermes_tui.ui.dialogs.keys import caught_up
-
             if self.inputs.taking:
                 await asyncio.wait([self.inputs.taking], timeout=1)
             await caught_up(self.focused)

@@ -27,7 +27,7 @@ class Banner(Passage):
 
     def _message(self) -> Span | None:
         app = self.app
-        problem, scene = app.session.live.problem, app.session.scene
+        problem, dispatcher = app.session.live.problem, app.session.dispatcher()
         if app.session.locked_out:
             back = app.keymap.shown("back")
             return (f"Your change waits for another program's lock; {back} gives up.", "warn")
@@ -37,8 +37,8 @@ class Banner(Passage):
             return (f"This view is stale. {problem}", "alert")
         if own := app.tab.banner():
             return own
-        if scene and not scene.dispatcher.healthy and not isinstance(problem, Missing):
-            return (scene.dispatcher.evidence, "warn")
+        if dispatcher and not dispatcher.healthy and not isinstance(problem, Missing):
+            return (dispatcher.evidence, "warn")
         return None
 
 

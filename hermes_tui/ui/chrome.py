@@ -13,9 +13,9 @@ class Hint(NamedTuple):
 
 
 def tab_labels(
-    current: str, keys: Mapping[str, str], badges: Mapping[str, Span], width: int
+    current: str, keys: Mapping[str, str], badges: Mapping[str, Span], width: int, beside: int
 ) -> list[Line]:
-    """One label for each tab, as full as `width` allows."""
+    """One label for each tab, as full as `width` allows with `beside` cells for the status."""
 
     def label(tab: str, detail: int) -> Line:
         badge, style = badges.get(tab, ("", ""))
@@ -31,19 +31,20 @@ def tab_labels(
 
     for detail in (3, 2, 1, 0):
         labels = [label(tab, detail) for tab in TABS]
-        if sum(map(width_of, labels)) <= width - 8 * (detail > 1):
+        if sum(map(width_of, labels)) < width - {3: beside, 2: 8}.get(detail, -1):
             break
     return labels
 
 
-def top_bar(labels: Sequence[Line], status: Sequence[Span], width: int) -> Line:
-    """`status` is given up from its start when room is short."""
+def status_row(status: Sequence[Span]) -> Line:
+    return (*joined(([span] for span in status), (" · ", "dim")), (" ", ""))
+
+
+def top_bar(labels: Sequence[Line], statuses: Sequence[Sequence[Span]], width: int) -> Line:
+    """The tabs, and the first of `statuses` that fits beside them."""
     left = tuple(span for label in labels for span in label)
-    for first in range(len(status) + 1):
-        right = (*joined(([span] for span in status[first:]), (" · ", "dim")), (" ", ""))
-        if width_of(left) + width_of(right) < width:
-            break
-    return spread(left, right, width)
+    fitting = (row for row in map(status_row, statuses) if width_of(left + row) < width)
+    return spread(left, next(fitting, ()), width)
 
 
 def banner(message: Span | None, width: int) -> Iterator[Line]:

@@ -32,18 +32,23 @@ class Header(Canvas):
 
     def _labels(self, width: int) -> list[Line]:
         keys = {tab: self.app.keymap.shown(f"{tab}_tab") for tab in TABS}
-        return chrome.tab_labels(self.app.tab_name, keys, self.badges, width)
+        wanted = width_of(chrome.status_row(self._statuses()[1]))
+        return chrome.tab_labels(self.app.tab_name, keys, self.badges, width, wanted)
+
+    def _statuses(self) -> list[list[Span]]:
+        """The board's state, in ever fewer words."""
+        session = self.app.session
+        board: list[Span] = [(session.slug, "bold")]
+        board += [("read-only", "warn")] * session.home.read_only
+        dispatcher = session.dispatcher()
+        moves = [(dispatcher.label, "soft" if dispatcher.healthy else "warn")] if dispatcher else []
+        if isinstance(session.live.problem, Missing):
+            state = brief = ("○ no board", "warn")
+        elif session.live.problem:
+            state = brief = ("✗ stale", "bold alert")
+        else:
+            state, brief = ("● live", "good"), ("●", "good")
+        return [[*board, *moves, state], [*board, *moves, brief], [*board, brief], [state], [brief]]
 
     def _rows(self, width: int, _height: int) -> list[Line]:
-        session = self.app.session
-        status: list[Span] = [(session.slug, "bold")]
-        if session.home.read_only:
-            status.append(("read-only", "warn"))
-        if session.scene:
-            dispatcher = session.scene.dispatcher
-            status.append((dispatcher.label, "soft" if dispatcher.healthy else "warn"))
-        if isinstance(session.live.problem, Missing):
-            status.append(("○ no board", "warn"))
-        else:
-            status.append(("✗ stale", "bold alert") if session.live.problem else ("● live", "good"))
-        return [chrome.top_bar(self._labels(width), status, width)]
+        return [chrome.top_bar(self._labels(width), self._statuses(), width)]

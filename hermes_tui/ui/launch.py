@@ -48,6 +48,7 @@ async def _run(session: Session, welcome: str) -> int:
         with suppress(Failure):  # the screen will say what is wrong with the board
             await session.prefetch()
         os.environ.setdefault("TEXTUAL_FPS", "200")  # an upper bound: an idle screen draws nothing
+        os.environ.setdefault("ESCDELAY", "40")  # ms to tell Esc from the start of a sequence
         from hermes_tui.ui.app import HermesApp
 
         app = HermesApp(session, welcome)

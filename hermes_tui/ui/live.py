@@ -105,14 +105,16 @@ class LiveBoard:
             watcher.stop()
 
     async def _look(self, on_look: Callable[[bool], Awaitable[None]], tick: bool) -> bool:
-        changed = False
-        if self.problem:
+        changed, before = False, self.problem
+        if before:
             await self.close()
-            self.problem = None
         with suppress(Failure):  # it is kept in `problem`, for `on_look` to show
             changed = await self.check()
         if changed or tick or self.problem:
             await on_look(changed)
+        if before and self.problem is before:  # every read went through this time
+            self.problem = None
+            await on_look(True)
         return changed
 
     def _wake(self, from_file: bool) -> None:

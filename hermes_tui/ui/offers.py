@@ -46,7 +46,10 @@ def footer_hints(app: "HermesApp") -> list[Hint]:
         if not action.hint or not keys.keys[action.id] or why_not(app, action):
             continue
         label = action.label
-        if action.id == "fix" and (remedy := cards[0].why.remedy):
+        remedy = cards[0].why.remedy if len(cards) == 1 else None
+        if remedy and action.id == remedy.action == "unblock":
+            label = remedy.label
+        elif remedy and action.id == "fix":
             if remedy.action in ("unblock", "approve"):
                 continue  # their own keys are on offer
             label = remedy.label

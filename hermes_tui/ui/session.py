@@ -9,11 +9,11 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from hermes_tui.model.errors import Busy, Failure
+from hermes_tui.model.scene import Dispatcher, Scene
 from hermes_tui.store.config import Config
 from hermes_tui.store.home import Home
 from hermes_tui.store.kanban.board import Board
 from hermes_tui.store.kanban.feed import Feed, View
-from hermes_tui.store.kanban.scene import Scene
 from hermes_tui.store.settings import read_settings, settings_path
 from hermes_tui.ui.live import LiveBoard
 
@@ -56,6 +56,10 @@ class Session:
     @property
     def slug(self) -> str:
         return self.live.paths.slug
+
+    def dispatcher(self, slug: str | None = None) -> Dispatcher | None:
+        """Of one board, since a daemon may serve only some."""
+        return self.scene and self.scene.on(slug or self.slug).dispatcher
 
     @property
     def profiles(self) -> tuple[str, ...]:
@@ -109,7 +113,9 @@ class Session:
         try:
             while True:
                 try:
-                    return await asyncio.to_thread(run)
+                    result = await asyncio.to_thread(run)
+                    self.live.version += 1  # the next read must not wait for the file event
+                    return result
                 except Busy as busy:
                     if given_up != self._given_up or time.monotonic() > deadline:
                         raise Busy(f"Nothing was written. {busy}") from None

@@ -3,13 +3,17 @@
 import asyncio
 import inspect
 from collections.abc import Awaitable
+from contextlib import suppress
 from typing import Any
 
+from textual._styles_cache import StylesCache
 from textual.app import App
 from textual.notifications import SeverityLevel
+from textual.widget import Widget
 
 from hermes_tui.model import text
 from hermes_tui.model.errors import Failure, Refused
+from hermes_tui.ui.dialogs.keys import caught_up
 
 KEYS_WAIT = 0.4
 """Later keys wait this long for work that may take any time, such as a write."""
@@ -83,8 +87,22 @@ class Shell(App[None]):
         self.tell(failure, "warning" if isinstance(failure, Refused) else "error")
 
     def push_screen(self, *args: Any, **kwargs: Any) -> Any:
+        _forget_removed_widgets()
         self.clear_notifications()  # a note would cover the dialog
-        return super().push_screen(*args, **kwargs)
+        mounted = super().push_screen(*args, **kwargs)
+        self.spawn(self._paint_once(self.screen))
+        return mounted
+
+    async def _paint_once(self, screen: Widget) -> None:
+        """A new screen is laid out and painted several times while it settles."""
+        with self.batch_update(), suppress(TimeoutError):
+            async with asyncio.timeout(KEYS_WAIT / 2):  # it may be closed before it has settled
+                await caught_up(screen)
+                await caught_up(screen)
+
+    def notify(self, *args: Any, **kwargs: Any) -> None:
+        _forget_removed_widgets()
+        super().notify(*args, **kwargs)
 
     def copy(self, content: str, what: str) -> None:
         safe = content.encode(errors="replace")
@@ -103,6 +121,11 @@ class Shell(App[None]):
         from rich.traceback import Traceback
 
         self.panic(Traceback(show_locals=False))
+
+
+def _forget_removed_widgets() -> None:
+    """Textual caches a method by widget, and so keeps the painted rows of the last 1,024."""
+    StylesCache.get_inner_outer.cache_clear()
 
 
 def _raise(error: Exception) -> None:

@@ -1,6 +1,7 @@
-"""What the app expects of a tab, and the part that tabs with a detail pane share."""
+"""What all tabs share, and what those with a list of tasks share besides."""
 
 import asyncio
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Protocol
 
 from textual import events
@@ -13,9 +14,11 @@ from hermes_tui.ui.chrome import Hint
 from hermes_tui.ui.detail.pane import DetailPane
 from hermes_tui.ui.draw.canvas import Canvas
 from hermes_tui.ui.draw.lines import Span
+from hermes_tui.ui.draw.paged import PagedPane
 
 if TYPE_CHECKING:
     from hermes_tui.ui.app import HermesApp
+    from hermes_tui.ui.filter_bar import FilterBar
 
 SHORTEST_WITH_PANE = 14
 ONE_PAINT_WITHIN = 0.004
@@ -26,6 +29,8 @@ class Tab(Widget):
     """A tab is built when first shown. An action without a handler calls its `do_<id>`."""
 
     app: "HermesApp"
+    pane: PagedPane
+    filter: "FilterBar | None" = None
     ALLOW_SELECT = False
 
     @property
@@ -59,7 +64,7 @@ class Tab(Widget):
 
     def hints(self) -> list[Hint] | None:
         """The footer's keys, where the tab is in a mode of its own."""
-        return None
+        return self.filter.hints() if self.filter else None
 
     def banner(self) -> Span | None:
         return None
@@ -67,7 +72,29 @@ class Tab(Widget):
     async def take_key(self, event: events.Key) -> bool | None:
         """For typing into a field: True if dealt with, False to leave the key to the field, and
         None if no field is open."""
-        return None
+        return await self.filter.take_key(event) if self.filter else None
+
+    async def open_filter(self, placeholder: str, on_text: Callable[[str], object]) -> None:
+        from hermes_tui.ui.filter_bar import FilterBar
+
+        if self.filter is None:
+            self.filter = FilterBar(placeholder, on_text)
+            await self.mount(self.filter, before=0)
+        if self.pane.enlarged:
+            self.enlarge(False)
+        self.filter.open()
+        self.app.repaint_chrome()
+
+    def repaint(self) -> None:
+        raise NotImplementedError
+
+    def enlarge(self, enlarged: bool) -> None:
+        self.pane.enlarged = enlarged
+        self.set_class(enlarged, "enlarged")
+        self.repaint()
+
+    def on_resize(self) -> None:
+        self.set_class(self.size.height < SHORTEST_WITH_PANE, "short")
 
     def move(self, rows: int) -> object:
         """Move the cursor down, or up if negative. May return something to await."""
@@ -94,6 +121,24 @@ class Tab(Widget):
     def do_last(self) -> object:
         return self.move(10**9)
 
+    def do_back(self) -> None:
+        if self.pane.enlarged:
+            self.enlarge(False)
+        elif self.filter:
+            self.filter.close(keep=False)
+
+    def do_next_page(self) -> None:
+        self.pane.turn(1)
+
+    def do_previous_page(self) -> None:
+        self.pane.turn(-1)
+
+    def do_detail_down(self) -> None:
+        self.pane.move(3)
+
+    def do_detail_up(self) -> None:
+        self.pane.move(-3)
+
 
 class Monitor(Protocol):
     """Is made with the app, after the first paint."""
@@ -106,6 +151,8 @@ class Monitor(Protocol):
 
 class TaskTab(Tab):
     """A list of tasks above the detail pane. Reads run one at a time, and requests coalesce."""
+
+    pane: DetailPane
 
     def __init__(self, listing: Canvas) -> None:
         self.listing = listing
@@ -131,9 +178,6 @@ class TaskTab(Tab):
 
     def move_cursor(self, rows: int) -> None:
         raise NotImplementedError
-
-    def on_resize(self) -> None:
-        self.set_class(self.size.height < SHORTEST_WITH_PANE, "short")
 
     def request(self) -> "asyncio.Task[None]":
         self._wanted = True
@@ -179,22 +223,4 @@ class TaskTab(Tab):
             await self.moved()
 
     def do_open(self) -> None:
-        self.pane.enlarged = not self.pane.enlarged and self.subject is not None
-        self.set_class(self.pane.enlarged, "enlarged")
-        self.repaint()
-
-    def do_back(self) -> None:
-        if self.pane.enlarged:
-            self.do_open()
-
-    def do_next_page(self) -> None:
-        self.pane.turn(1)
-
-    def do_previous_page(self) -> None:
-        self.pane.turn(-1)
-
-    def do_detail_down(self) -> None:
-        self.pane.move(3)
-
-    def do_detail_up(self) -> None:
-        self.pane.move(-3)
+        self.enlarge(not self.pane.enlarged and self.subject is not None)

@@ -58,7 +58,11 @@ class Driver:
             done = asyncio.Event()
             self.app.call_later(done.set)
             await self.until(done.is_set, "the keys dealt with")
-            await asyncio.wait_for(self.app.idle(), PATIENCE)
+            try:
+                await asyncio.wait_for(self.app.idle(), PATIENCE)
+            except TimeoutError:
+                busy = [task for task, endless in self.app._spawned.items() if not endless]
+                raise AssertionError(f"never idle: {[*map(_waits_in, busy)]}") from None
             await self.pilot.pause(0.01)
         self.app.inputs.trust()  # as after a person's pause to look
 
@@ -88,6 +92,14 @@ class Driver:
             path.parent.mkdir(exist_ok=True)
             path.write_text(self.text + "\n", "utf-8")
         assert self.text + "\n" == path.read_text("utf-8")
+
+
+def _waits_in(task):
+    names, step = [], task.get_coro()
+    while hasattr(step, "cr_await"):
+        names.append(step.__qualname__)
+        step = step.cr_await
+    return " > ".join(names)
 
 
 @asynccontextmanager

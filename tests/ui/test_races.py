@@ -164,7 +164,7 @@ async def test_escape_gives_up_on_a_lock_and_nothing_is_written_later(home, boar
     async with running(home) as ui:
         with board.writing():
             ui.send(*keys)
-            await ui.sees("waits for another program's lock")
+            await ui.sees("Esc stops waiting" if "u" in keys else "another program's lock")
             await ui.press("escape")
             await ui.sees("Nothing was written")
         await ui.settle()

@@ -61,7 +61,7 @@ class Feed:
     def advance(self, board: Board, in_view: Lanes) -> None:
         """Catch up with the events, and with changes that left none but show in a count or in
         the rows `in_view`. Only a new `Feed` sees the rest."""
-        newest = _newest_event(board)
+        newest = reads.last_event_id(board)
         if not 0 <= newest - self._last_event <= 50 * _MOST_TO_AMEND:
             return self._sort_all(board)
         named = board.rows(
@@ -94,7 +94,7 @@ class Feed:
         return counts
 
     def _sort_all(self, board: Board) -> None:
-        self._last_event = _newest_event(board)
+        self._last_event = reads.last_event_id(board)
         self._last_row = board.value("SELECT max(rowid) FROM tasks") or 0
         self._lanes = {}
         if self.view.by_assignee:
@@ -166,8 +166,3 @@ class Feed:
             )
             rows.insert(place, row)
         self._lanes, self._last_row = lanes, max(self._last_row, *moved)
-
-
-def _newest_event(board: Board) -> int:
-    """Event ids are never reused, so this falls only when the board was replaced or pruned."""
-    return int(board.value("SELECT max(id) FROM task_events") or 0)

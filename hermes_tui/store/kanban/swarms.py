@@ -175,7 +175,7 @@ class Follower:
             return
         tasks = {id: task for id, task in self._tasks.items() if id not in changed}
         tasks |= reads.tasks(board, changed)
-        runs = self._runs | {id: [] for id in changed}
+        runs: dict[str, list[Run]] = self._runs | {id: [] for id in changed}
         clause = f"WHERE t.task_id {AMONG} ORDER BY t.started_at, t.id"
         for run in board.select(Run, clause, (among(changed),)):
             runs[run.task_id].append(run)

@@ -59,13 +59,11 @@ def open_nas(home: Home, *, write: bool = False, create: bool = False) -> Databa
     if not path.exists():
         raise Missing(f"There is no NAS in {home.root}; begin with `hermes-tui nas agent add`.")
     db = Database(path, write=write or create)
-    version = db.value("PRAGMA user_version")
-    if version != FORMAT:
+    try:
+        files.require_format(path, db.value("PRAGMA user_version"), FORMAT)
+    except Broken:
         db.close()
-        raise Broken(
-            f"{path} has format version {version} and this hermes-tui reads version {FORMAT}; "
-            "upgrade hermes-tui."
-        )
+        raise
     return db
 
 

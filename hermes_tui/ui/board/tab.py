@@ -1,9 +1,6 @@
 """The Board tab: its cursor, marks, filter and views."""
 
 import asyncio
-from typing import TYPE_CHECKING
-
-from textual import events
 
 from hermes_tui.model import text
 from hermes_tui.model.errors import Missing, Refused
@@ -19,9 +16,6 @@ from hermes_tui.ui.draw.lines import Line, centred, plain
 from hermes_tui.ui.session import Session
 from hermes_tui.ui.tab import TaskTab
 
-if TYPE_CHECKING:
-    from hermes_tui.ui.filter_bar import FilterBar
-
 MOST_MARKS = 1000
 FILTER_HELP = "words, an id, @assignee, tenant:name, status:name, body:word"
 
@@ -32,7 +26,6 @@ class BoardTab(TaskTab):
         super().__init__(self.columns)
         self.source = BoardSource(session, session.view)
         self.marks: dict[str, Card] = {}
-        self._filter: FilterBar | None = None
         self._sorting: asyncio.Task[None] | None = None
         self._showing: asyncio.Task[None] | None = None
         """The sort of a view that the person has asked for."""
@@ -60,9 +53,9 @@ class BoardTab(TaskTab):
             lambda board, card: pane.job(card.task.id)(board) if pane else None
         )
         self.pane.take(detail)
-        if self._filter:
+        if self.filter:
             found = sum(map(len, source.viewport.lanes.values()))
-            self._filter.say(text.count(found, "task"))
+            self.filter.say(text.count(found, "task"))
         failed = source.feed is not None and source.feed.view != source.view
         if (source.unchecked or failed) and (self._sorting is None or self._sorting.done()):
             # Only a fresh sort finds a change that left no event and is out of view.
@@ -101,8 +94,8 @@ class BoardTab(TaskTab):
         task, row = await session.read(lambda b: (reads.task(b, task_id), row_of(b, task_id)))
         await self.reload()
         if row is not None and not self.source.viewport.locate(row):
-            if self._filter:
-                self._filter.close(keep=False)
+            if self.filter:
+                self.filter.close(keep=False)
             archived = self.source.view.archived or task.status == "archived"
             await asyncio.wait([self._show(View(archived=archived))])
             self.source.viewport.locate(row)
@@ -135,13 +128,11 @@ class BoardTab(TaskTab):
             await self.moved()
 
     def do_back(self) -> None:
-        if self.pane.enlarged:
-            super().do_back()
-        elif self.marks:
+        if self.marks and not self.pane.enlarged:
             self.marks.clear()
             self.repaint()
-        elif self._filter:
-            self._filter.close(keep=False)
+        else:
+            super().do_back()
 
     async def do_mark(self) -> None:
         await self.settled()
@@ -175,21 +166,7 @@ class BoardTab(TaskTab):
         self.app.remember(archived=archived)
 
     async def do_filter(self) -> None:
-        from hermes_tui.ui.filter_bar import FilterBar
-
-        if self._filter is None:
-            self._filter = FilterBar(FILTER_HELP, self._filter_by)
-            await self.mount(self._filter, before=0)
-        if self.pane.enlarged:
-            self.do_open()
-        self._filter.open()
-        self.app.repaint_chrome()
-
-    async def take_key(self, event: events.Key) -> bool | None:
-        return await self._filter.take_key(event) if self._filter else None
-
-    def hints(self) -> list[Hint] | None:
-        return self._filter.hints() if self._filter else None
+        await self.open_filter(FILTER_HELP, self._filter_by)
 
     def _filter_by(self, typed: str) -> None:
         self.app.repaint_chrome()

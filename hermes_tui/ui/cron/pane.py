@@ -4,8 +4,6 @@ import asyncio
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from textual import events
-
 from hermes_tui.chronos.overview import Orphan, Row
 from hermes_tui.model.cron.job import Job
 from hermes_tui.model.errors import Failure
@@ -14,31 +12,26 @@ from hermes_tui.ui.cron import pages, table
 from hermes_tui.ui.cron.census import Key, job_key
 from hermes_tui.ui.cron.listing import key_of, timer_id
 from hermes_tui.ui.cron.pages import Past
-from hermes_tui.ui.draw.canvas import Canvas
-from hermes_tui.ui.draw.lines import Line, clip, frame, joined, padded, plain, width_of
+from hermes_tui.ui.draw.lines import Line, joined, plain
+from hermes_tui.ui.draw.paged import PagedPane
 from hermes_tui.ui.draw.scroll import Scroll
-from hermes_tui.ui.draw.task import DOT
 
 if TYPE_CHECKING:
-    from hermes_tui.ui.app import HermesApp
     from hermes_tui.ui.cron.tab import CronTab
 
 OVERVIEW, HISTORY, PLAN, SETUP = PAGES = ("Overview", "History", "Plan", "Set-up")
 MOST_RUNS = 200
 
 
-class CronPane(Canvas):
-    app: "HermesApp"
+class CronPane(PagedPane):
+    PAGES = PAGES
 
     def __init__(self, tab: "CronTab") -> None:
         super().__init__(self._rows)
-        self.page = OVERVIEW
-        self.enlarged = False
         self._tab = tab
         self._scroll = Scroll()
         self._filled_for: int | None = None
         self._place: object = None
-        self._page_at: list[tuple[int, str]] = []
         self._past: tuple[Key, Past] | None = None
         self._past_wanted: object = None
         self._reading: asyncio.Task[None] | None = None
@@ -61,9 +54,6 @@ class CronPane(Canvas):
         if self.page in (OVERVIEW, SETUP):
             self.renew()
 
-    def turn(self, by: int) -> None:
-        self.turn_to(PAGES[(PAGES.index(self.page) + by) % len(PAGES)])
-
     def turn_to(self, page: str) -> None:
         self.page = page
         self.renew()
@@ -71,16 +61,6 @@ class CronPane(Canvas):
     def move(self, rows: int) -> None:
         self._scroll.by(rows)
         self.repaint()
-
-    def on_mouse_scroll_down(self) -> None:
-        self.move(2)
-
-    def on_mouse_scroll_up(self) -> None:
-        self.move(-2)
-
-    def on_click(self, event: events.Click) -> None:
-        if event.y == 0 and (left := [page for x, page in self._page_at if x <= event.x]):
-            self.turn_to(left[-1])
 
     async def _read_past(self, row: Row) -> None:
         self._past = job_key(row.job), await asyncio.to_thread(read_past, row)
@@ -90,18 +70,9 @@ class CronPane(Canvas):
         if self._filled_for != width:
             self._filled_for = width
             self._scroll.refill(self._content(max(4, width - 4)))
-        inner, names, keys = max(0, height - 2), self._page_names(width), self.app.keymap
-        size = "shrink" if self.enlarged else "enlarge"
-        return frame(
-            padded(self._scroll.window(inner), width),
-            width,
-            height,
-            clip(self._title(), width - width_of(names) - 6),
-            corner=names,
-            foot=((f"{keys.shown('next_page')} page · {keys.shown('open')} {size}", "dim"),),
-            border="accent" if self.enlarged else "faint",
-            thumb=self._scroll.thumb(inner),
-        )
+        rows, bar = self._scroll.window(height - 2), self._scroll.thumb(height - 2)
+        steps = {PLAN: len(self._tab.monitor.census.plan)}
+        return self.framed(self._title(), self.page, steps, rows, bar)
 
     def _content(self, width: int) -> Iterator[Line]:
         tab, nas = self._tab, self._tab.monitor.nas
@@ -139,22 +110,6 @@ class CronPane(Canvas):
         if row and isinstance(subject, Job):
             return joined((plain(subject.id or "no id", "accent"), table.name(row, "bold")))
         return plain(timer_id(subject), "accent") if subject else ()
-
-    def _page_names(self, width: int) -> Line:
-        """Where they would crowd out the title, only the open one."""
-        steps = len(self._tab.monitor.census.plan)
-        labels = {
-            page: ((page + f" {steps:,}" * (page == PLAN and steps > 0), style),)
-            for page in PAGES
-            for style in ["bold accent underline" if page == self.page else "dim"]
-            if page == self.page or width >= 70
-        }
-        row = joined(labels.values(), DOT)
-        x, self._page_at = width - 2 - width_of(row), []
-        for page, label in labels.items():
-            self._page_at.append((x, page))
-            x += width_of((*label, DOT))
-        return row
 
 
 def read_past(row: Row) -> Past:

@@ -11,7 +11,6 @@ from hermes_tui.model.cron.job import Job
 from hermes_tui.model.errors import Refused
 from hermes_tui.store.cron.paths import jobs_path
 from hermes_tui.ui.actions import Action
-from hermes_tui.ui.chrome import Hint
 from hermes_tui.ui.cron import cells, changes, table, timeline
 from hermes_tui.ui.cron.census import job_key
 from hermes_tui.ui.cron.listing import Cursor, Heading, Item, Note, arrange, timer_id
@@ -28,11 +27,10 @@ from hermes_tui.ui.draw.lines import (
     width_of,
 )
 from hermes_tui.ui.draw.scroll import FAR
-from hermes_tui.ui.tab import SHORTEST_WITH_PANE, Tab
+from hermes_tui.ui.tab import Tab
 
 if TYPE_CHECKING:
     from hermes_tui.ui.cron.monitor import CronMonitor
-    from hermes_tui.ui.filter_bar import FilterBar
 
 FILTER_HELP = "a name, id, profile or verdict; drifted, failed or trouble"
 SLOW_TICK = 10
@@ -49,6 +47,7 @@ class CronTab(Tab):
     CronTab.enlarged > #timeline, CronTab.enlarged > #jobs { display: none; }
     CronTab.enlarged > CronPane { display: block; height: 1fr; max-height: 100%; }
     """
+    pane: CronPane
 
     def __init__(self, monitor: "CronMonitor") -> None:
         self.monitor = monitor
@@ -61,7 +60,6 @@ class CronTab(Tab):
         self._sections: dict[str, Section] = {}
         self._drawn: dict[tuple[int, int], Line] = {}
         """Rows by place and width, until the next second or change."""
-        self._filter: FilterBar | None = None
         self._typed = ""
 
     # What is under the cursor
@@ -80,10 +78,10 @@ class CronTab(Tab):
         return Row(self._sections[subject.profile], subject) if isinstance(subject, Job) else None
 
     def select(self, job: Job) -> None:
-        if not self.cursor.go_to(job_key(job)) and self._filter:
-            self._filter.close(keep=False)
+        if not self.cursor.go_to(job_key(job)) and self.filter:
+            self.filter.close(keep=False)
             self.cursor.go_to(job_key(job))
-        self._repaint()
+        self.repaint()
 
     def clock_time(self, instant: float) -> str:
         return self._zone().at(instant).strftime("%H:%M:%S")
@@ -102,10 +100,10 @@ class CronTab(Tab):
         self._take_overview()
         profiles, failures = monitor.profiles or (), monitor.nas.failures
         self.cursor.take(arrange(profiles, monitor.jobs, monitor.census, failures, self._typed))
-        if self._filter:
+        if self.filter:
             found = sum(isinstance(item, Job) for item in self.cursor.items)
-            self._filter.say(text.count(found, "job"))
-        self._repaint()
+            self.filter.say(text.count(found, "job"))
+        self.repaint()
 
     def tick(self) -> None:
         """Called each second. Unless a countdown in view shows seconds, most calls do nothing."""
@@ -127,7 +125,7 @@ class CronTab(Tab):
         self._sections = {section.profile.name: section for section in self.overview.sections}
         self._drawn.clear()
 
-    def _repaint(self) -> None:
+    def repaint(self) -> None:
         self._timeline.repaint()
         self._list.repaint()
         self.pane.renew()
@@ -135,7 +133,6 @@ class CronTab(Tab):
 
     def on_resize(self) -> None:
         width, height = self.size
-        self.set_class(height < SHORTEST_WITH_PANE, "short")
         self.set_class(height < 19 or width < 36, "low")
         self.set_class(height >= 28, "tall")
         self.monitor.set_slots(timeline.slots_for(width))
@@ -153,35 +150,15 @@ class CronTab(Tab):
             self.pane.move(max(-FAR * 50, min(rows, FAR)))
         else:
             self.cursor.step(rows)
-            self._repaint()
+            self.repaint()
 
     def page_rows(self) -> int:
         return super().page_rows() if self.pane.enlarged else max(1, self._list.size.height - 4)
 
     def do_open(self) -> None:
-        self.pane.enlarged = not self.pane.enlarged
-        self.set_class(self.pane.enlarged, "enlarged")
-        self._repaint()
+        self.enlarge(not self.pane.enlarged)
 
-    def do_back(self) -> None:
-        if self.pane.enlarged:
-            self.do_open()
-        elif self._filter:
-            self._filter.close(keep=False)
-
-    def do_next_page(self) -> None:
-        self.pane.turn(1)
-
-    def do_previous_page(self) -> None:
-        self.pane.turn(-1)
-
-    do_right, do_left = do_next_page, do_previous_page
-
-    def do_detail_down(self) -> None:
-        self.pane.move(3)
-
-    def do_detail_up(self) -> None:
-        self.pane.move(-3)
+    do_right, do_left = Tab.do_next_page, Tab.do_previous_page
 
     def on_click(self, event: events.Click) -> None:
         nth, cursor = event.screen_y - self._list.region.y - 2, self.cursor
@@ -201,21 +178,8 @@ class CronTab(Tab):
     # The filter
 
     async def do_filter_jobs(self) -> None:
-        from hermes_tui.ui.filter_bar import FilterBar
-
-        if self._filter is None:
-            self._filter = FilterBar(FILTER_HELP, self._filter_by)
-            await self.mount(self._filter, before=0)
-        if self.pane.enlarged:
-            self.do_open()
-        self._filter.open()
+        await self.open_filter(FILTER_HELP, self._filter_by)
         self.renew()
-
-    async def take_key(self, event: events.Key) -> bool | None:
-        return await self._filter.take_key(event) if self._filter else None
-
-    def hints(self) -> list[Hint] | None:
-        return self._filter.hints() if self._filter else None
 
     def _filter_by(self, typed: str) -> None:
         self._typed = typed

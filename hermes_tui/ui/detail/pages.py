@@ -82,7 +82,7 @@ def _facts(detail: Detail, width: int, now: float) -> Iterator[Line]:
         ("model", task.model_override),
         ("time limit", limit and times.span(limit, 2)),
         ("failures", task.consecutive_failures),
-        ("last error", task.last_failure_error),
+        ("last error", detail.card.why.cause != "gave_up" and task.last_failure_error),
         *(("attached", f"{a.filename} ({text.count(a.size, 'byte')})") for a in detail.attachments),
         *(detail.unknown or {}).items(),
     ]

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from contextlib import closing
 from typing import TYPE_CHECKING
 
-from textual import events
 from textual.timer import Timer
 
 from hermes_tui.model.errors import Failure, Refused
@@ -15,12 +14,11 @@ from hermes_tui.store.kanban.board import Board
 from hermes_tui.store.kanban.cards import Card
 from hermes_tui.store.kanban.detail import PAGES, Detail, read_detail
 from hermes_tui.ui.draw import task as draw
-from hermes_tui.ui.draw.canvas import Canvas
-from hermes_tui.ui.draw.lines import Line, clip, frame, joined, padded, paragraphs, width_of
+from hermes_tui.ui.draw.lines import Line, frame, paragraphs
+from hermes_tui.ui.draw.paged import PagedPane
 from hermes_tui.ui.draw.scroll import FAR, Scroll
 
 if TYPE_CHECKING:
-    from hermes_tui.ui.app import HermesApp
     from hermes_tui.ui.detail.log import LogTail
 
 FIRST_ENTRIES = 60
@@ -30,16 +28,14 @@ RENDER_SLICE = 0.008
 """A far jump is rendered in slices of this many seconds, with keys and paints between them."""
 
 
-class DetailPane(Canvas):
+class DetailPane(PagedPane):
     """The tab reads for it, with `job`, and hands it the result; only a log it follows itself."""
 
-    app: "HermesApp"
+    PAGES = PAGES
 
     def __init__(self, ask_again: Callable[[], object]) -> None:
         super().__init__(self._rows)
-        self.page = PAGES[0]
         self.detail: Detail | None = None
-        self.enlarged = False
         self._ask_again = ask_again
         self._entries = FIRST_ENTRIES
         self._scroll = Scroll()
@@ -49,7 +45,6 @@ class DetailPane(Canvas):
         """The top row's number, the rows and the scroll bar, as last drawn."""
         self._catching_up: Timer | None = None
         self._to_end = False
-        self._page_at: list[tuple[int, str]] = []
         self._log: LogTail | None = None
         self._log_problem = ""
         self._following: asyncio.Task[None] | None = None
@@ -82,9 +77,6 @@ class DetailPane(Canvas):
         if card is None or not (self.detail and self.detail.card.task.id == card.task.id):
             self.take(card and Detail(card, PAGES[0], {}, 0))
 
-    def turn(self, pages: int) -> None:
-        self._turn_to(PAGES[(PAGES.index(self.page) + pages) % len(PAGES)])
-
     def move(self, rows: int) -> None:
         rows = -rows if self._log else rows  # a log's rows count from its end
         self._scroll.top, self._to_end = max(0, self._in_view[0] + rows), rows > FAR
@@ -94,17 +86,7 @@ class DetailPane(Canvas):
             self.detail = self.detail._replace(more=False)
             self._ask_again()
 
-    def on_mouse_scroll_down(self) -> None:
-        self.move(2)
-
-    def on_mouse_scroll_up(self) -> None:
-        self.move(-2)
-
-    def on_click(self, event: events.Click) -> None:
-        if event.y == 0 and (pages := [page for x, page in self._page_at if x <= event.x]):
-            self._turn_to(pages[-1])
-
-    def _turn_to(self, page: str) -> None:
+    def turn_to(self, page: str) -> None:
         self.page, self._entries = page, FIRST_ENTRIES
         self._ask_again()
 
@@ -146,18 +128,8 @@ class DetailPane(Canvas):
         if self._log and self._log.lines:
             rows, bar = rows[::-1], range(height - 2 - bar.stop, height - 2 - bar.start)
         task = detail.card.task
-        pages = self._pages(detail, width)
         name = ((f"{task.id}  ", "accent"), *draw.title(task, "bold"))
-        return frame(
-            padded(rows, width),
-            width,
-            height,
-            clip(name, width - width_of(pages) - 6),
-            corner=pages,
-            foot=self._foot(),
-            border="accent" if self.enlarged else "faint",
-            thumb=bar,
-        )
+        return self.framed(name, detail.page, detail.counts, rows, bar)
 
     def _window(self, height: int) -> tuple[list[Line], range]:
         scroll = self._scroll
@@ -190,29 +162,6 @@ class DetailPane(Canvas):
         else:
             nothing = f"No worker has written {self._log.path} yet." if self._log else ""
             self._scroll.refill(paragraphs(self._log_problem or nothing, width, "dim"))
-
-    def _pages(self, detail: Detail, width: int) -> Line:
-        """The names of the pages; where they would crowd out the title, only the open one."""
-        labels: dict[str, Line] = {}
-        for page in PAGES:
-            count = detail.counts.get(page) if width >= 110 else 0
-            name = page.title() + (f" {count:,}" if count else "")
-            if page == detail.page:
-                labels[page] = ((name, "bold accent underline"),)
-            elif width >= 80:
-                labels[page] = ((name, "dim"),)
-        row = joined(labels.values(), draw.DOT if width >= 110 else (" ", ""))
-        gap = 3 if width >= 110 else 1
-        x, self._page_at = width - 2 - width_of(row), []
-        for page, label in labels.items():
-            self._page_at.append((x, page))
-            x += width_of(label) + gap
-        return row
-
-    def _foot(self) -> Line:
-        keys = self.app.keymap
-        size = "shrink" if self.enlarged else "enlarge"
-        return ((f"{keys.shown('next_page')} page · {keys.shown('open')} {size}", "dim"),)
 
 
 def _place(detail: Detail | None) -> tuple[str, str, str] | None:

@@ -3,11 +3,14 @@
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
+from rich.segment import Segment
 from textual import events
 from textual.app import ComposeResult
 from textual.containers import Vertical
 from textual.content import Content
+from textual.geometry import Region
 from textual.screen import ModalScreen
+from textual.strip import Strip
 from textual.widget import Widget
 
 from hermes_tui.model import text
@@ -15,6 +18,7 @@ from hermes_tui.ui.chrome import Hint, hint_row, hints_that_fit
 from hermes_tui.ui.draw.canvas import Canvas
 from hermes_tui.ui.draw.passage import Passage, Rows
 from hermes_tui.ui.draw.scroll import FAR
+from hermes_tui.ui.draw.theme import ink
 
 if TYPE_CHECKING:
     from hermes_tui.ui.app import HermesApp
@@ -30,11 +34,22 @@ class Dialog(ModalScreen[None]):
         super().__init__()
         self._title, self._width = title, width
         self._finished = False
+        self._behind: list[Strip] | None = None
         self.hint_bar = Canvas(
             lambda width, _: [hint_row(hints_that_fit(self.hints(), width))],
             ground="surface",
             id="hints",
         )
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        """The text behind, greyed. Textual's see-through screens take 100 ms to open."""
+        style = ink(self.app.theme, "faint on-ground")
+        if self._behind is None:
+            rows = self.app.screen_stack[0]._compositor.render_strips()
+            self._behind = [Strip([Segment(row.text, style)], row.cell_length) for row in rows]
+        blank = Strip.blank(0, style)
+        shown = (self._behind[y] if y < len(self._behind) else blank for y in crop.line_range)
+        return [row.crop_extend(*crop.column_span, style) for row in shown]
 
     def parts(self) -> Iterable[Widget]:
         raise NotImplementedError
@@ -60,7 +75,8 @@ class Dialog(ModalScreen[None]):
         if self.app.screen is self:
             self.dismiss()
 
-    def on_screen_resume(self) -> None:
+    def on_screen_resume(self, event: events.ScreenResume) -> None:
+        event.refresh_styles = False  # they were applied a moment ago
         if self._finished:
             self.close()
 

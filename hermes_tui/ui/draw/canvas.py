@@ -1,16 +1,17 @@
 """The widget that shows rows from a pure renderer, and repaints only those that changed."""
 
 from collections.abc import Callable, Sequence
-from functools import lru_cache
+from functools import cache
 from itertools import zip_longest
 
 from rich.segment import Segment
+from rich.style import Style
 from textual.geometry import Region
 from textual.strip import Strip
 from textual.widget import Widget
 
 from hermes_tui.model import text
-from hermes_tui.ui.draw.lines import Line, Span, fit
+from hermes_tui.ui.draw.lines import Line, fit
 from hermes_tui.ui.draw.theme import ink
 
 Draw = Callable[[int, int], Sequence[Line]]
@@ -22,11 +23,6 @@ def harmless(strip: Strip) -> Strip:
         return strip
     segments = [Segment(text.cells(part.text), part.style) for part in strip]
     return Strip(segments).adjust_cell_length(strip.cell_length)
-
-
-@lru_cache(maxsize=4096)
-def _segment(span: Span, theme: str, base: str) -> Segment:
-    return Segment(span[0], ink(theme, base + span[1]))
 
 
 class Canvas(Widget):
@@ -43,7 +39,8 @@ class Canvas(Widget):
         self._drawn_for: tuple[int, int, str] | None = None
 
     def repaint(self) -> None:
-        if self._drawn_for is None:
+        if self._drawn_for is None or self._drawn_for[:2] != self.size:
+            self._drawn_for = None  # resized or hidden: it is drawn whole when it next shows
             self.refresh()
             return
         width, height, _ = self._drawn_for
@@ -68,6 +65,37 @@ class Canvas(Widget):
         if strip is None:
             theme, base = self.app.theme, self._base
             spans = fit(self.lines[y] if y < len(self.lines) else (), width)
-            segments = [_segment(span, theme, base) for span in spans]
-            strip = self._strips[y] = Strip(segments, width)
+            strip = self._strips[y] = Strip(_segments(spans, theme, base), width)
         return strip
+
+
+class ScrollingCanvas(Canvas):
+    """One that the mouse wheel moves."""
+
+    def move(self, rows: int) -> None:
+        raise NotImplementedError
+
+    def on_mouse_scroll_down(self) -> None:
+        self.move(2)
+
+    def on_mouse_scroll_up(self) -> None:
+        self.move(-2)
+
+
+def _segments(spans: Line, theme: str, base: str) -> list[Segment]:
+    """Blanks join the text before them where that looks the same: each style costs 40 bytes."""
+    segments: list[Segment] = []
+    for part, words in spans:
+        style = ink(theme, base + words)
+        last = segments[-1].style if segments else None
+        if last is style or (last and part.isspace() and _blank_alike(last, style)):
+            segments[-1] = Segment(segments[-1].text + part, last)
+        else:
+            segments.append(Segment(part, style))
+    return segments
+
+
+@cache
+def _blank_alike(one: Style, other: Style) -> bool:
+    marked = any(style.reverse or style.underline or style.strike for style in (one, other))
+    return one.bgcolor == other.bgcolor and not marked

@@ -74,9 +74,15 @@ def _table(node: "SyntaxTreeNode", width: int) -> Iterator[Line]:
         for row in section.children
     ]
     sizes = [max(map(width_of, column)) for column in zip(*rows, strict=True)]
+    if sum(sizes) + 3 * (len(sizes) - 1) > width:  # too wide for columns: one entry a row
+        for row in rows[1:]:
+            for place, (name, cell) in enumerate(zip(rows[0], row, strict=True)):
+                mark = ("  " if place else "• ", "dim")
+                yield from wrap((*name, (": ", "dim"), *cell), width, (mark,))
+        return
     for row in rows:
         cells = (fit(cell, size) for cell, size in zip(row, sizes, strict=True))
-        yield from wrap(joined(cells, (" │ ", "faint")), width)
+        yield joined(cells, (" │ ", "faint"))
 
 
 def _inline(node: "SyntaxTreeNode", base: str) -> list[Line]:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 
 from textual.geometry import Size
 
-from hermes_tui.ui.draw.canvas import Canvas
+from hermes_tui.ui.draw.canvas import ScrollingCanvas
 from hermes_tui.ui.draw.lines import Line, fit
 from hermes_tui.ui.draw.scroll import Scroll
 
@@ -12,7 +12,7 @@ Rows = Callable[[int], Iterable[Line]]
 """Renders text for a width."""
 
 
-class Passage(Canvas):
+class Passage(ScrollingCanvas):
     """Takes at most `share` of the screen's height. Call `renew()` when `rows` would differ."""
 
     def __init__(
@@ -33,12 +33,6 @@ class Passage(Canvas):
     def move(self, rows: int) -> None:
         self._scroll.by(rows)
         self.repaint()
-
-    def on_mouse_scroll_down(self) -> None:
-        self.move(2)
-
-    def on_mouse_scroll_up(self) -> None:
-        self.move(-2)
 
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
         self._height = self._measure(width)

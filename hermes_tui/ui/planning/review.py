@@ -105,9 +105,10 @@ class Review(Dialog):
         key, chosen = event.key, self._view.chosen
         if key == "escape":
             if self._applying:
-                self._applying.cancel()
+                self.app.session.give_up()
             self.close()
-            self.app.tell("The plan is kept; the same key opens it again.")
+            if not self._applying:  # or else its outcome is told
+                self.app.tell("The plan is kept; the same key opens it again.")
         elif self._applying:
             pass
         elif rows := {"J": 3, "K": -3, "pagedown": 8, "pageup": -8}.get(key):
@@ -222,11 +223,14 @@ class Review(Dialog):
         subject, plan = self._subject, self._plan
         try:
             await self._batch.send(lambda b, _: apply_plan(b, subject, plan).moved, "Planned")
-        except Conflict as conflict:
-            self.say(f"{conflict} Nothing was written. {await self._reread()}", "alert")
-            self._conflict_at = time.monotonic()
         except Failure as failure:
-            self.say(f"{failure} Your plan is kept.", "alert")
+            if self._finished:
+                raise type(failure)(f"{failure} Your plan is kept.") from None
+            if isinstance(failure, Conflict):
+                self.say(f"{failure} Nothing was written. {await self._reread()}", "alert")
+                self._conflict_at = time.monotonic()
+            else:
+                self.say(f"{failure} Your plan is kept.", "alert")
         else:
             self.app.drafts.put(self._draft, {})
             self.close()

@@ -114,10 +114,10 @@ class Batch:
         return await self.app.session.write(lambda board: operation(board, card), card.slug)
 
     def _outcome(self, moved: Moved) -> str:
-        status, scene = moved.task.status, self.app.session.scene
+        status, dispatcher = moved.task.status, self.app.session.dispatcher(self.cards[0].slug)
         changed = status != moved.previous_status
         notes = list(moved.notes)
-        if changed and status == "ready" and scene and not scene.dispatcher.alive:
+        if changed and status == "ready" and dispatcher and not dispatcher.alive:
             notes.append(f"No dispatcher is up: {self.app.keymap.shown('dispatch')} starts it now.")
         return " ".join([f", now {status}." if changed else ".", *notes])
 
