@@ -24,6 +24,7 @@ class AsyncBoard(aiosqlite.Connection):
     def __init__(self, home: Home, slug: str, clock: Callable[[], float]) -> None:
         def connect() -> sqlite3.Connection:
             self.board = Board(home, slug, wait=LOCK_WAIT, clock=clock)
+            self.board.execute("PRAGMA cache_size = -512")  # KiB: every commit empties it anyway
             return cast(sqlite3.Connection, self.board)  # all that aiosqlite calls is `close`
 
         super().__init__(connect, iter_chunk_size=1)

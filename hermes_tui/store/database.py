@@ -24,7 +24,7 @@ _TURN = 0.25
 """Seconds that SQLite waits for a lock at a time. It hears no Ctrl+C meanwhile."""
 _LONG_WAIT = 2.0
 _WRITER_SETTINGS = (
-    "synchronous=FULL", "wal_autocheckpoint=100", "secure_delete=ON", "cell_size_check=ON",
+    "synchronous=FULL", "secure_delete=ON", "cell_size_check=ON",
 )  # fmt: skip
 _WAYS_OUT = {
     **dict.fromkeys(

@@ -99,6 +99,7 @@ class Shell(App[None]):
             async with asyncio.timeout(KEYS_WAIT / 2):  # it may be closed before it has settled
                 await caught_up(screen)
                 await caught_up(screen)
+        self.screen.refresh()  # what was painted during the batch was dropped
 
     def notify(self, *args: Any, **kwargs: Any) -> None:
         _forget_removed_widgets()

@@ -1,8 +1,8 @@
 """What waits on a person, on one board and on all of them."""
 
 import json
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
 
 from hermes_tui.model.errors import Empty, Failure, Missing
 from hermes_tui.model.scene import Scene
@@ -17,6 +17,8 @@ from hermes_tui.store.kanban.reads import AMONG, among, last_event_id
 _REREAD_SECONDS = 600
 _AGED_IN_MINUTES = 3600 + _REREAD_SECONDS
 _MOST_EVENTS = 5000
+_AT_ONCE = 250
+"""Tasks whose facts are held at one time. Memory that was once needed is seldom given back."""
 _PARKED = "SELECT group_concat(rowid) FROM tasks WHERE status IN ('blocked', 'review')"
 _RESHAPING = ("created", "linked", "completed", "archived", "status", "descendant_invalidated")
 """Events that change how much the tasks above theirs hold up."""
@@ -120,33 +122,46 @@ def _numbers(listed: str) -> set[int]:
 
 
 def _items(board: Board, scene: Scene | None, only: set[str] | None = None) -> list[Item]:
+    items: list[Item] = []
     with board.reading():
         if only is None:
-            tasks = board.select(Task, f"WHERE {_candidates(board, 't.status')}", brief=True)
-        else:  # the plus keeps SQLite off the index of statuses
-            clause = f"WHERE t.id {AMONG} AND ({_candidates(board, '+t.status')})"
-            tasks = board.select(Task, clause, (among(only),), brief=True)
-        whys = why.causes(board, tasks, why.moment_of(board, scene, tasks), turns=False)
-        tasks = [task for task in tasks if whys[task.id].needs_person]
-        task_ids = [task.id for task in tasks]
-        held = blockers.held_up(board, task_ids)
-        last_events = dict(
-            board.rows(
-                "SELECT j.value, (SELECT max(id) FROM task_events WHERE task_id = j.value) "
-                "FROM json_each(?) j",
-                (among(task_ids),),
+            found = board.rows(
+                f"SELECT t.rowid FROM tasks t WHERE {_candidates(board, 't.status')}"
             )
+        else:  # the plus keeps SQLite off the index of statuses
+            where = f"t.id {AMONG} AND ({_candidates(board, '+t.status')})"
+            found = board.rows(f"SELECT t.rowid FROM tasks t WHERE {where}", (among(only),))
+        for start in range(0, len(found), _AT_ONCE):
+            rows = among(row for (row,) in found[start : start + _AT_ONCE])
+            items += _needing_a_person(board, scene, rows)
+        held = blockers.held_up(board, [item.task.id for item in items])
+    return [
+        item._replace(why=item.why._replace(holds_up=count))
+        if (count := held[item.task.id])
+        else item
+        for item in items
+    ]
+
+
+def _needing_a_person(board: Board, scene: Scene | None, rows: str) -> Iterator[Item]:
+    shared: dict[object, Any] = {}  # a status or a profile's name is then held once
+    tasks = [
+        Task._make(map(shared.setdefault, task, task))
+        for task in board.select(Task, f"WHERE t.rowid {AMONG}", (rows,), brief=True)
+    ]
+    whys = why.causes(board, tasks, why.moment_of(board, scene, tasks), turns=False)
+    tasks = [task for task in tasks if whys[task.id].needs_person]
+    last_events = dict(
+        board.rows(
+            "SELECT j.value, (SELECT max(id) FROM task_events WHERE task_id = j.value) "
+            "FROM json_each(?) j",
+            (among(task.id for task in tasks),),
         )
-    slug, items = board.paths.slug, []
+    )
+    slug = board.paths.slug
     for task in tasks:
-        cause = whys[task.id]
-        if held[task.id]:
-            cause = cause._replace(holds_up=held[task.id])
-        seen = reads.seen_at(task, last_events.get(task.id))
-        items.append(
-            Item(slug, task, cause, seen, f"{slug}/{task.id}/{task.status}/{cause.episode}")
-        )
-    return items
+        cause, seen = whys[task.id], reads.seen_at(task, last_events.get(task.id))
+        yield Item(slug, task, cause, seen, f"{slug}/{task.id}/{task.status}/{cause.episode}")
 
 
 def in_order(items: Iterable[Item]) -> list[Item]:
