@@ -14,8 +14,6 @@ from hermes_tui.store.kanban.board import Board
 from hermes_tui.store.kanban.rules import Limits, Setup, read_setup, rules_in
 from hermes_tui.store.presence import Presence
 
-__all__ = ["Scene", "daemon_details", "dispatching_gateway", "survey"]
-
 _UP = "dispatcher up"
 _WAY_OUT = "start `hermes gateway` or `hermes-tui kanban daemon`"
 _FINDS_PROGRAMS = ("PATH", "HERMES_BIN")
