@@ -23,6 +23,8 @@ class Slot(NamedTuple):
     width: int
     height: int
     cards: int = 0
+    spare: int = 0
+    """A further row for each card's question, where a few blocked cards have a column to share."""
 
 
 class Layout(NamedTuple):
@@ -72,7 +74,8 @@ def arrange(counts: Mapping[str, int], width: int, height: int, focus: str, firs
         if lane in stubs:
             slots.append(Slot(lane, x, y, stubs[lane], height - y))
         elif lane in busy:
-            slots.append(Slot(lane, x, y, widths[lane], height - y, cards))
+            spare = (inner + pitch - card_rows) // counts[lane] - pitch if lane == "blocked" else 0
+            slots.append(Slot(lane, x, y, widths[lane], height - y, cards, int(spare > 0)))
         else:
             continue
         x += slots[-1].width

@@ -100,7 +100,7 @@ class BoardCanvas(Canvas):
         slot = layout.slot_at(event.x, event.y)
         if slot is None:
             return None
-        nth = (event.y - slot.y - 1) // layout.pitch
+        nth = (event.y - slot.y - 1) // (layout.pitch + slot.spare)
         place = view.top(slot.lane) + nth
         on_card = 0 <= nth < slot.cards and place < len(view.lanes[slot.lane])
         return Spot(slot.lane, place if on_card else None)

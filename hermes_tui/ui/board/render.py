@@ -17,8 +17,10 @@ from hermes_tui.ui.draw.lines import (
     frame,
     joined,
     spread,
+    text_of,
     thumb,
     width_of,
+    wrap,
 )
 from hermes_tui.ui.draw.theme import status_glyph, status_style
 
@@ -119,13 +121,14 @@ def _group(picture: Picture, slot: Slot) -> list[Line]:
 def _cards(picture: Picture, slot: Slot, width: int) -> list[Line]:
     view, layout = picture.viewport, picture.viewport.layout
     top = view.top(slot.lane)
-    gap = [fit((), width)] * (layout.pitch - layout.card_rows)
+    blank = fit((), width)
     rows: list[Line] = []
     for row in view.lanes[slot.lane][top : top + slot.cards]:
         card = picture.cards.get(row)
         face = _UNREAD if card is None else _face(picture, card)
-        rows += _card(face, width, row == view.row)[: layout.card_rows]
-        rows += gap
+        lines = _card(face, width, row == view.row, slot.spare)
+        lines = lines if layout.card_rows > 2 else lines[:-1]  # a short card has no facts
+        rows += (*lines, *[blank] * (layout.pitch + slot.spare - len(lines)))
     return rows
 
 
@@ -165,10 +168,15 @@ def _face_of(card: Card, age: str, marked: bool, by_assignee: bool) -> _Face:
 
 
 @lru_cache(maxsize=512)
-def _card(face: _Face, width: int, selected: bool) -> Sequence[Line]:
+def _card(face: _Face, width: int, selected: bool, spare: int) -> Sequence[Line]:
     title = tuple((text, f"bold {style}") for text, style in face.title) if selected else face.title
     room = width - 2
     shown = list(face.facts)
     while sum(map(bool, shown)) > 1 and width_of(joined(shown)) > room:
         shown.pop()
-    return [cursor_row(fit(row, room), width, selected) for row in (title, face.why, joined(shown))]
+    why = [face.why]
+    if spare and width_of(face.why) > room:
+        head = next(wrap(face.why, room))
+        rest = text_of(face.why)[len(text_of(head)) :].lstrip()
+        why = [head, ((f"  {rest}", face.why[0][1]),)]
+    return [cursor_row(fit(row, room), width, selected) for row in (title, *why, joined(shown))]
