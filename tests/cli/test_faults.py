@@ -25,7 +25,7 @@ OF_A_TASK = ("show", "why", "context", "runs", "attachments", "blackboard")
 OF_A_BOARD = ("list", "stats", "assignees", "diagnostics", "notify-list", "boards list")
 # Root may write anything, and another user may not be able to read this Python.
 AS_A_USER = f"""
-import os, sys
+import os, sys, urllib.parse
 from hermes_tui.cli.main import main
 import hermes_tui.cli.kanban.editing, hermes_tui.cli.kanban.viewing, locale
 if os.geteuid() == 0:
