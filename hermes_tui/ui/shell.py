@@ -103,6 +103,9 @@ class Shell(App[None]):
 
     def notify(self, *args: Any, **kwargs: Any) -> None:
         _forget_removed_widgets()
+        for holder in self.screen.query("ToastHolder"):
+            if holder.is_mounted and not holder.children:  # a cleared note leaves it behind
+                holder.remove()
         super().notify(*args, **kwargs)
 
     def copy(self, content: str, what: str) -> None:

@@ -171,3 +171,11 @@ async def test_copying_goes_to_the_clipboard(home, board):
         assert ui.app.clipboard == task
         await ui.press("Y")
         assert ui.app.clipboard == "Title\n\nBody"
+
+
+async def test_notes_leave_no_widgets_behind(home, board):
+    add(board, "Work")
+    async with running(home) as ui:
+        for _ in range(12):
+            await ui.press("y")
+        assert len(ui.app.query("ToastHolder")) <= 3
