@@ -25,7 +25,7 @@ LOOKS = [
     ("Edit form", "", "e", "enter Edit", ESCAPE),
     ("Move list", "", "m", "enter Move", ESCAPE),
     ("Link list", "", "L", re.compile(r"▌. t_\w+  "), ESCAPE),
-    ("Lanes by assignee", "", "z", "@ coder", "z"),
+    ("Lanes by assignee", "", "z", "╭ @ ", "z"),
     ("Show archived", "", ".", "Archived", "."),
     ("Switch theme", "", "T", None, "T"),
     ("Detail: next page", "", "]", None, ""),

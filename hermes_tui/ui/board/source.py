@@ -1,8 +1,6 @@
 """Keeps the lanes and the cards in view current, reading only what has changed."""
 
 import time
-from collections.abc import Callable
-from typing import TypeVar
 
 from hermes_tui.model.errors import Failure
 from hermes_tui.store.kanban.board import Board
@@ -10,8 +8,6 @@ from hermes_tui.store.kanban.cards import Card, cards_at, row_of
 from hermes_tui.store.kanban.feed import Feed, Lanes, View
 from hermes_tui.ui.board.viewport import Viewport
 from hermes_tui.ui.session import Session
-
-T = TypeVar("T")
 
 
 class BoardSource:
@@ -78,22 +74,17 @@ class BoardSource:
         if held and same_view and row != self.viewport.row:
             self.lost = held.task.id
 
-    async def read_cards(self, also: Callable[[Board, Card], T]) -> T | None:
-        """Read the cards that have come into view, and `also` for the one under the cursor."""
+    async def read_cards(self) -> None:
+        """Read the cards that have come into view, and the one under the cursor."""
         cursor, scene = self.viewport.row, self.session.scene
         wanted = {row for rows in self.viewport.in_view().values() for row in rows}
         wanted |= set() if cursor is None else {cursor}
-        kept = {} if self._stale else {row: self.cards[row] for row in wanted & self.cards.keys()}
+        cards = {} if self._stale else {row: self.cards[row] for row in wanted & self.cards.keys()}
         self._stale = False
-
-        def job(board: Board) -> tuple[dict[int, Card], T | None]:
-            unread = wanted - kept.keys()
-            cards = kept | (cards_at(board, unread, scene) if unread else {})
-            return cards, also(board, cards[cursor]) if cursor in cards else None
-
         try:
-            self.cards, extra = await self.session.live.read(job)
+            if unread := wanted - cards.keys():
+                cards |= await self.session.live.read(lambda b: cards_at(b, unread, scene))
         except Failure:
             self._stale = True
             raise
-        return extra
+        self.cards = cards

@@ -14,7 +14,7 @@ from hermes_tui.ui.board.source import BoardSource
 from hermes_tui.ui.chrome import Hint, hint_row
 from hermes_tui.ui.draw.lines import Line, centred, plain
 from hermes_tui.ui.session import Session
-from hermes_tui.ui.tab import TaskTab
+from hermes_tui.ui.tab import ONE_PAINT_WITHIN, TaskTab
 
 MOST_MARKS = 1000
 FILTER_HELP = "words, an id, @assignee, tenant:name, status:name, body:word"
@@ -48,11 +48,13 @@ class BoardTab(TaskTab):
             self.displaced(source.lost)
         if self.listing.size:
             source.viewport.resize(*self.listing.size)
-        pane = self.pane if self.app.painted else None  # at the start, the cards come first
-        detail = await source.read_cards(
-            lambda board, card: pane.job(card.task.id)(board) if pane else None
-        )
-        self.pane.take(detail)
+        await source.read_cards()
+        card = source.card if self.app.painted else None  # at the start, the cards come first
+        early = asyncio.get_running_loop().call_later(ONE_PAINT_WITHIN, self.listing.repaint)
+        try:
+            self.pane.take(card and await self.app.session.read(self.pane.job(card.task.id)))
+        finally:
+            early.cancel()
         if self.filter:
             found = sum(map(len, source.viewport.lanes.values()))
             self.filter.say(text.count(found, "task"))

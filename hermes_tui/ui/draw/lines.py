@@ -119,8 +119,9 @@ def wrap(
 
 def paragraphs(text: object, width: int, style: str = "", first: Line = ()) -> Iterator[Line]:
     """Stored text with its own line breaks, wrapped under a hanging `first`."""
-    for row in safe.block(text).strip("\n").split("\n"):
-        yield from wrap(((row, style),), width, first)
+    for row in str("" if text is None else text).strip("\r\n").split("\n"):
+        shown = row.removesuffix("\r").expandtabs(4)  # `wrap` shows controls, as far as is read
+        yield from wrap(((shown, style),), width, first)
         first = ((" " * width_of(first), ""),)
 
 
