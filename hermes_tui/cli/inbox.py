@@ -12,7 +12,7 @@ from hermes_tui.model import text
 from hermes_tui.model.errors import Failure, Missing
 from hermes_tui.store.home import Home
 from hermes_tui.store.kanban.board import Board
-from hermes_tui.store.kanban.inbox import Inbox, Item, read_inbox, waiting
+from hermes_tui.store.kanban.inbox import Item, read_inbox, waiting
 
 
 def configure(parser: argparse.ArgumentParser, _words: Sequence[str] | None) -> None:
@@ -28,16 +28,16 @@ def _inbox(home: Home, args: argparse.Namespace) -> int:
     scene = survey_aloud(home)
     if args.board:
         with Board(home, board_paths(home, args).slug) as board:
-            inbox = Inbox(waiting(board, scene), {})
+            inbox = waiting(board, scene, args.limit)
     else:
-        inbox = read_inbox(home, scene)
-    shown = inbox.items[: args.limit]
+        inbox = read_inbox(home, scene, args.limit)
+    shown = inbox.items
     if args.json:
         say_json([why_json(i.board, i.task, i.why) | {"key": i.key} for i in shown])
     elif shown:
         say("\n\n".join(map(_lines, shown)))
-        part = f"; these are the first {len(shown):,}" if len(shown) < len(inbox.items) else ""
-        say(f"\nWaiting on you: {text.count(len(inbox.items), 'task')}{part}.")
+        part = f"; these are the first {len(shown):,}" if len(shown) < inbox.total else ""
+        say(f"\nWaiting on you: {text.count(inbox.total, 'task')}{part}.")
         if not scene.dispatcher.healthy and not scene.problems:
             say(scene.dispatcher.evidence)
     elif not inbox.unreadable:

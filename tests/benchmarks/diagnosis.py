@@ -12,7 +12,8 @@ from hermes_tui.model.task import Task
 from hermes_tui.store.kanban import diagnostics
 from hermes_tui.store.kanban.advice import read_prospect
 from hermes_tui.store.kanban.board import Board
-from hermes_tui.store.kanban.inbox import Follower, read_inbox
+from hermes_tui.store.kanban.inbox import read_inbox
+from hermes_tui.store.kanban.inbox_follower import Follower
 from hermes_tui.store.kanban.scene import survey
 from hermes_tui.store.kanban.why import explain
 from tests.benchmarks import boards
@@ -53,7 +54,7 @@ def measure(home):
             ),
             "advice, capped": (lambda: read_prospect(board, tops["blocked"][0].id, capped), 5),
             "inbox": (lambda: read_inbox(home, scene), 5),
-            "inbox, followed": (lambda: follower.waiting(board, scene), 20),
+            "inbox, followed": (lambda: follower.follow(board, scene), 20),
             "diagnostics": (lambda: diagnostics.of_board(board, scene), 1),
         }
         return {name: cpu_ms(*how) for name, how in measures.items()}

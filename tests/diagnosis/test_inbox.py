@@ -12,14 +12,15 @@ from hermes_tui.model.errors import Refused
 from hermes_tui.store import presence
 from hermes_tui.store.kanban import blocking, boards, claims, completion, edits, links, moves, reads
 from hermes_tui.store.kanban.advice import read_prospect
-from hermes_tui.store.kanban.inbox import Follower, read_inbox, waiting
+from hermes_tui.store.kanban.inbox import entries, read_inbox, waiting
+from hermes_tui.store.kanban.inbox_follower import Follower
 from hermes_tui.store.kanban.scene import survey
 from tests.support.boards import add, dump, force, new_board
 from tests.support.diagnosis import PULL_REQUEST, configure, dead_pid, event, fake_gateway, why_of
 
 
 def items(board):
-    return waiting(board, survey(board.home))
+    return waiting(board, survey(board.home)).items
 
 
 def prospect(board, task_id):
@@ -66,7 +67,7 @@ def test_a_key_lasts_until_the_task_asks_anew(board, clock):
     (first,) = items(board)
     clock.now += 100
     edits.comment(board, task_id, "Thinking")
-    assert [item.key for item in waiting(board, None)] == [first.key]
+    assert [item.key for item in waiting(board, None).items] == [first.key]
     blocking.unblock(board, task_id)
     assert items(board) == []
     force(board, task_id, status="blocked", consecutive_failures=2)
@@ -94,16 +95,37 @@ def test_following_a_board_gives_what_reading_it_whole_does(board, home, clock):
             reads.task(board, t).status == "running" and force(board, t, worker_pid=2**22 + 1)
         ),
     ]
+    keys = set()
     for _ in range(400):
         with suppress(Refused):
             chance.choice(steps)(chance.choice(ids[-12:]))
-        assert follower.waiting(board, scene) == waiting(board, scene)
-    clock.now += 60
-    assert follower.waiting(board, scene) == waiting(board, scene)
-    last = follower.waiting(board, scene)
-    assert last[0].why.holds_up and follower.waiting(board, scene) is last
-    board.execute("DELETE FROM tasks WHERE id = ?", (last[0].task.id,))
-    assert follower.waiting(board, scene) == waiting(board, scene)
+        clock.now += 1
+        news, whole = follower.follow(board, scene), waiting(board, scene).items
+        assert follower.entries == [item.entry for item in whole]
+        assert news == [item.entry for item in whole if item.key not in keys]
+        keys.update(item.key for item in whole)
+        for entry, task, why, _ in whole:  # the short cut for blocked tasks agrees with the rules
+            assert why.needs_person and entry.episode == why.episode
+            assert entry.since == (why.since or task.created_at)
+    last = follower.entries
+    assert last[0].rank and not follower.follow(board, scene) and follower.entries is last
+    board.execute("DELETE FROM tasks WHERE rowid = ?", (last[0].row,))
+    follower.follow(board, scene)
+    assert follower.entries == entries(board, scene)
+    board.execute("VACUUM")
+    assert not follower.follow(board, scene) and follower.entries == entries(board, scene)
+
+
+def test_a_limit_takes_the_first_of_all_boards_and_counts_the_rest(board, home, clock, cli):
+    with new_board(home, "shop", clock=clock) as shop:
+        ids = []
+        for each in (board, shop, shop, board):
+            ids.append(add(each, status="blocked"))
+            clock.now += 1
+    assert [
+        each["task_id"] for each in json.loads(cli("inbox", "--limit", 3, "--json").out)
+    ] == ids[:3]
+    assert "4 tasks; these are the first 3" in cli("inbox", "--limit", 3).out
 
 
 @pytest.mark.parametrize("content", [b"", b"not a database" * 100], ids=["empty", "junk"])

@@ -214,7 +214,9 @@ def test_a_board_of_0_13_is_explained(home, hermes_version):
     """)
     with Board(home) as board:
         whys = explain(board, board.select(Task, brief=True), survey(home), full=True)
-        assert [(i.why.short, i.why.holds_up) for i in waiting(board, None)] == [("Which?", 1)]
+        assert [(i.why.short, i.why.holds_up) for i in waiting(board, None).items] == [
+            ("Which?", 1)
+        ]
     assert [why.cause for why in whys.values()] == [
         "needs_input",
         "waits_on_parent",

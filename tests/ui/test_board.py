@@ -235,7 +235,7 @@ async def test_the_cost_of_a_key_follows_what_is_visible(home, monkeypatch):
     rows = Board.rows
     async with running(home, (200, 50)) as ui:
         widgets = len(ui.app.query("*"))
-        await ui.until(lambda: ui.app.monitor("inbox").items, "the inbox")
+        await ui.until(lambda: ui.app.monitor("inbox").entries, "the inbox")
         reader = ui.app.session.live._reader.board
 
         def counted(board, *arguments):

@@ -31,12 +31,28 @@ async def test_the_order_holds_still_while_someone_types(home, board):
         urgent = add(board, "Urgent", "blocked")
         for _ in range(3):
             add(board, "Waits too", parents=[urgent])
-        await ui.until(lambda: len(ui.app.monitor("inbox").items) == 3)
+        await ui.until(lambda: len(ui.app.monitor("inbox").entries) == 3)
         await ui.settle()
-        assert [item.task.id for item in ui.app.tab._items] == [first, second]
+        assert [card.task.id for card in ui.app.tab._cards.values()] == [first, second]
         await ui.press("enter")
         await ui.sees("Urgent")
         assert ui.selected == second
+
+
+async def test_a_long_inbox_is_read_as_the_cursor_reaches_it(home, board):
+    with board.writing():
+        ids = [add(board, f"Task {n}", "blocked", reason=f"Question {n}?") for n in range(200)]
+    async with running(home) as ui:
+        await ui.press("2")
+        await ui.sees("Waiting on you 200", "Question 0?")
+        await ui.press("G")
+        await ui.sees("Question 199?", "Question 197?", "200/200")
+        force(board, ids[197], title="Renamed without an event")
+        await ui.sees("Renamed without an event")
+        await ui.press("g", "u", *"Yes", "enter")
+        await ui.sees("Waiting on you 199")
+        assert ui.selected == ids[1]
+    assert reads.comments(board, ids[0])[-1].body == "UNBLOCK: Yes"
 
 
 async def test_a_block_loop_shows_both_questions_and_resumes(home, board):

@@ -74,13 +74,19 @@ def held_up(board: Board, task_ids: Collection[str]) -> dict[str, int]:
     ):
         children[parent].append(child)
     numbers: dict[str, int] = {}
-    below: dict[str, int] = {}  # each task's descendants, as the bits of their numbers
+    # Each task's descendants, as the bits of their numbers counted from the lowest, so that many
+    # small trees stay small.
+    below: dict[str, tuple[int, int]] = {}
     for task_id in _ends_first(task_ids, children):
-        bits = 0
-        for child in children.get(task_id, ()):
-            bits |= below.get(child, 0) | 1 << numbers.setdefault(child, len(numbers))
-        below[task_id] = bits
-    return {task_id: below[task_id].bit_count() for task_id in task_ids}
+        direct = children.get(task_id, ())
+        parts = [(numbers.setdefault(child, len(numbers)), 1) for child in direct]
+        parts += (below[child] for child in direct if child in below)
+        if parts:
+            lowest, bits = min(parts)[0], 0
+            for start, more in parts:
+                bits |= more << start - lowest
+            below[task_id] = lowest, bits
+    return {task_id: below.get(task_id, (0, 0))[1].bit_count() for task_id in task_ids}
 
 
 def held_up_to(board: Board, task_ids: Collection[str], most: int) -> dict[str, int]:

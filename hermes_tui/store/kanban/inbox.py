@@ -1,8 +1,8 @@
-"""What waits on a person, on one board and on all of them."""
+"""What waits on a person: a light entry for every such task, and a full item for those shown."""
 
 import json
-from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from collections.abc import Collection, Iterator, Sequence
+from typing import NamedTuple
 
 from hermes_tui.model.errors import Empty, Failure, Missing
 from hermes_tui.model.scene import Scene
@@ -10,176 +10,170 @@ from hermes_tui.model.task import Seen, Task
 from hermes_tui.model.transitions import LOOP_LIMIT
 from hermes_tui.model.why import Why
 from hermes_tui.store.home import Home
-from hermes_tui.store.kanban import blockers, queue, reads, why
+from hermes_tui.store.kanban import blockers, past, queue, reads, why
 from hermes_tui.store.kanban.board import Board
-from hermes_tui.store.kanban.reads import AMONG, among, last_event_id
+from hermes_tui.store.kanban.reads import AMONG, among
 
-_REREAD_SECONDS = 600
-_AGED_IN_MINUTES = 3600 + _REREAD_SECONDS
-_MOST_EVENTS = 5000
 _AT_ONCE = 250
 """Tasks whose facts are held at one time. Memory that was once needed is seldom given back."""
-_PARKED = "SELECT group_concat(rowid) FROM tasks WHERE status IN ('blocked', 'review')"
-_RESHAPING = ("created", "linked", "completed", "archived", "status", "descendant_invalidated")
-"""Events that change how much the tasks above theirs hold up."""
+_BLOCKED = (
+    "SELECT t.rowid, CAST(coalesce(nullif(e.created_at, 0), t.created_at, 0) AS INTEGER), "
+    "coalesce(e.id, 0), "
+    "CASE WHEN EXISTS (SELECT 1 FROM task_links WHERE parent_id = t.id) "
+    "THEN CAST(t.id AS TEXT) END FROM tasks t LEFT JOIN task_events e "
+    f"ON e.id = ({past.newest_event_ids('t.id', why.ENTRIES, '1')}) WHERE t.rowid {AMONG}"
+)
+
+
+class Entry(NamedTuple):
+    """Entries sort as the inbox does: by the work held up, then by the time waited."""
+
+    rank: int
+    """How many open tasks wait on it, negated."""
+    since: int
+    board: str
+    row: int
+    status: str
+    episode: int
+
+    @property
+    def place(self) -> tuple[str, int]:
+        """Where its task is stored."""
+        return self.board, self.row
 
 
 class Item(NamedTuple):
-    board: str
+    entry: Entry
     task: Task
     """Without its body and result."""
     why: Why
     seen: Seen
-    key: str
-    """The same for as long as the task waits for the same thing, and new when it asks again."""
+
+    @property
+    def board(self) -> str:
+        return self.entry.board
+
+    @property
+    def key(self) -> str:
+        """The same for as long as the task waits for the same thing, and new when it asks again."""
+        return f"{self.board}/{self.task.id}/{self.task.status}/{self.why.episode}"
 
 
 class Inbox(NamedTuple):
     items: list[Item]
+    total: int
+    """Counts those past the limit too."""
     unreadable: dict[str, str]
     """For each board that could not be read, why. Its items are unknown, not absent."""
 
 
-def read_inbox(home: Home, scene: Scene | None) -> Inbox:
+def read_inbox(home: Home, scene: Scene | None, limit: int | None = None) -> Inbox:
     """All unarchived boards."""
-    items, unreadable = [], {}
+    found, total, unreadable = [], 0, {}
     for slug in queue.active_boards(home).values():
         try:
             with Board(home, slug, wait=5) as board:
-                items += waiting(board, scene)
+                inbox = waiting(board, scene, limit)
+            found += inbox.items
+            total += inbox.total
         except Failure as failure:
             if isinstance(failure, Empty) or not isinstance(failure, Missing):
                 unreadable[slug] = str(failure)  # a board without a file has never had a task
-    return Inbox(in_order(items), unreadable)
+    return Inbox(sorted(found, key=lambda item: item.entry)[:limit], total, unreadable)
 
 
-def waiting(board: Board, scene: Scene | None) -> list[Item]:
-    """One board's items, in order."""
-    return in_order(_items(board, scene))
-
-
-class Follower:
-    """`waiting` for a board that is asked again after every commit: it reads only what changed.
-
-    Keep one for each board. It returns the same list for as long as nothing differs.
-    """
-
-    def __init__(self) -> None:
-        self._basis: object = None
-        self._last_event = 0
-        self._minute = 0
-        self._parked = ""
-        self._changeable: set[str] = set()
-        """The items that can change with no commit, as when a worker dies."""
-        self._items: dict[str, Item] = {}
-        self._ordered: list[Item] = []
-
-    def waiting(self, board: Board, scene: Scene | None) -> list[Item]:
-        with board.reading():
-            last_event = last_event_id(board)
-            parked = board.value(_PARKED) or ""
-            # Ages in sentences go out of date, and a few edits leave no event.
-            basis = board, scene, board.now() // _REREAD_SECONDS
-            dirty = None
-            if basis == self._basis and 0 <= last_event - self._last_event <= _MOST_EVENTS:
-                dirty = self._dirty(board, parked)
-            if dirty is not None and board.now() // 60 != self._minute:
-                young = board.now() - _AGED_IN_MINUTES
-                dirty.update(i.task.id for i in self._ordered if (i.why.since or 0) > young)
-            self._minute = board.now() // 60
-            fresh = {item.task.id: item for item in _items(board, scene, dirty)}
-        self._basis, self._last_event, self._parked = basis, last_event, parked
-        if dirty is None or any(fresh.get(id_) != self._items.get(id_) for id_ in dirty):
-            for task_id in list(self._items) if dirty is None else dirty:
-                self._items.pop(task_id, None)
-            self._items.update(fresh)
-            self._ordered = in_order(self._items.values())
-            self._changeable = {
-                item.task.id for item in self._ordered if item.task.status in ("running", "ready")
-            }
-        return self._ordered
-
-    def _dirty(self, board: Board, parked: str) -> set[str] | None:
-        """The tasks whose item may differ now; None if any may."""
-        events = board.rows(
-            "SELECT task_id, kind FROM task_events WHERE id > ?", (self._last_event,)
-        )
-        moved = set() if parked == self._parked else _numbers(parked) ^ _numbers(self._parked)
-        found = board.rows(f"SELECT id FROM tasks WHERE rowid {AMONG}", (among(moved),))
-        if len(found) < len(moved) or any(kind == "unlinked" for _, kind in events):
-            return None  # a deleted task or link leaves no trail to those that it held up
-        reshaped = {task_id for task_id, kind in events if kind in _RESHAPING}
-        running = board.rows("SELECT id FROM tasks WHERE status = 'running'")
-        return {
-            *(str(row[0]) for row in (*events, *found, *running)),
-            *self._changeable,
-            *(blockers.above(board, reshaped) & self._items.keys()),
-        }
-
-
-def _numbers(listed: str) -> set[int]:
-    return set(json.loads(f"[{listed}]"))
-
-
-def _items(board: Board, scene: Scene | None, only: set[str] | None = None) -> list[Item]:
-    items: list[Item] = []
+def waiting(board: Board, scene: Scene | None, limit: int | None = None) -> Inbox:
+    """One board's inbox."""
     with board.reading():
-        if only is None:
-            found = board.rows(
-                f"SELECT t.rowid FROM tasks t WHERE {_candidates(board, 't.status')}"
-            )
-        else:  # the plus keeps SQLite off the index of statuses
-            where = f"t.id {AMONG} AND ({_candidates(board, '+t.status')})"
-            found = board.rows(f"SELECT t.rowid FROM tasks t WHERE {where}", (among(only),))
-        for start in range(0, len(found), _AT_ONCE):
-            rows = among(row for (row,) in found[start : start + _AT_ONCE])
-            items += _needing_a_person(board, scene, rows)
-        held = blockers.held_up(board, [item.task.id for item in items])
-    return [
-        item._replace(why=item.why._replace(holds_up=count))
-        if (count := held[item.task.id])
-        else item
-        for item in items
-    ]
+        listed = entries(board, scene)
+        return Inbox(items(board, scene, listed[:limit]), len(listed), {})
 
 
-def _needing_a_person(board: Board, scene: Scene | None, rows: str) -> Iterator[Item]:
-    shared: dict[object, Any] = {}  # a status or a profile's name is then held once
-    tasks = [
-        Task._make(map(shared.setdefault, task, task))
-        for task in board.select(Task, f"WHERE t.rowid {AMONG}", (rows,), brief=True)
-    ]
-    whys = why.causes(board, tasks, why.moment_of(board, scene, tasks), turns=False)
-    tasks = [task for task in tasks if whys[task.id].needs_person]
-    last_events = dict(
-        board.rows(
-            "SELECT j.value, (SELECT max(id) FROM task_events WHERE task_id = j.value) "
-            "FROM json_each(?) j",
-            (among(task.id for task in tasks),),
-        )
-    )
+def entries(board: Board, scene: Scene | None, rows: Collection[int] | None = None) -> list[Entry]:
+    """In order: for the whole board, or for those of some rows that wait on a person."""
     slug = board.paths.slug
-    for task in tasks:
-        cause, seen = whys[task.id], reads.seen_at(task, last_events.get(task.id))
-        yield Item(slug, task, cause, seen, f"{slug}/{task.id}/{task.status}/{cause.episode}")
+    found: list[Entry] = []
+    parents: dict[int, str] = {}  # by their index in `found`
+    with board.reading():
+        # A blocked task always needs a person, so the commonest entry is made without its facts.
+        for batch in _batches(_rows_where(board, "{status} = 'blocked'", rows)):
+            for row, since, episode, parent in board.rows(_BLOCKED, (among(batch),)):
+                if parent is not None:
+                    parents[len(found)] = parent
+                found.append(Entry(0, since, slug, row, "blocked", episode))
+        for row, task, cause in _explained(
+            board, scene, _rows_where(board, _doubtful(board), rows)
+        ):
+            if cause.needs_person:
+                parents[len(found)] = task.id
+                since = cause.since or task.created_at
+                found.append(Entry(0, since, slug, row, task.status, cause.episode))
+        held = blockers.held_up(board, parents.values())
+    for index, task_id in parents.items():
+        found[index] = found[index]._replace(rank=-held[task_id])
+    found.sort()
+    return found
 
 
-def in_order(items: Iterable[Item]) -> list[Item]:
-    """What holds up the most work first, then what has waited longest."""
-    return sorted(
-        items,
-        key=lambda item: (
-            -item.why.holds_up, item.why.since or item.task.created_at, item.board, item.task.id
-        ),
-    )  # fmt: skip
+def items(board: Board, scene: Scene | None, listed: Sequence[Entry]) -> list[Item]:
+    """The entries' tasks as they are now, in the same order. A deleted one is left out."""
+    with board.reading():
+        explained = {
+            row: (task, cause)
+            for row, task, cause in _explained(board, scene, [entry.row for entry in listed])
+        }
+        last_events = dict(
+            board.rows(
+                "SELECT j.value, (SELECT max(id) FROM task_events WHERE task_id = j.value) "
+                "FROM json_each(?) j",
+                (among(task.id for task, _ in explained.values()),),
+            )
+        )
+    found = []
+    for entry in listed:
+        if entry.row in explained:
+            task, cause = explained[entry.row]
+            seen = reads.seen_at(task, last_events.get(task.id))
+            found.append(Item(entry, task, cause._replace(holds_up=-entry.rank), seen))
+    return found
 
 
-def _candidates(board: Board, status: str) -> str:
-    """Narrows the board in SQL to the tasks that could need a person."""
+def _explained(
+    board: Board, scene: Scene | None, rows: Sequence[int]
+) -> Iterator[tuple[int, Task, Why]]:
+    for batch in _batches(rows):
+        where, wanted = f"WHERE t.rowid {AMONG} ORDER BY t.rowid", (among(batch),)
+        present = board.rows(f"SELECT t.rowid FROM tasks t {where}", wanted)
+        tasks = board.select(Task, where, wanted, brief=True)
+        whys = why.causes(board, tasks, why.moment_of(board, scene, tasks), turns=False)
+        for (row,), task in zip(present, tasks, strict=True):
+            yield row, task, whys[task.id]
+
+
+def _batches(rows: Sequence[int]) -> Iterator[Sequence[int]]:
+    return (rows[start : start + _AT_ONCE] for start in range(0, len(rows), _AT_ONCE))
+
+
+def _rows_where(board: Board, condition: str, rows: Collection[int] | None) -> list[int]:
+    select = "SELECT group_concat(t.rowid) FROM tasks t WHERE"
+    if rows is None:
+        return numbers(board.value(f"{select} {condition.format(status='t.status')}"))
+    condition = condition.format(status="+t.status")  # the plus keeps SQLite off that index
+    return numbers(board.value(f"{select} t.rowid {AMONG} AND ({condition})", (among(rows),)))
+
+
+def numbers(listed: str | None) -> list[int]:
+    """From `group_concat`, which hands over many rows at the price of one."""
+    found: list[int] = json.loads(f"[{listed or ''}]")
+    return found
+
+
+def _doubtful(board: Board) -> str:
+    """Narrows the board in SQL to the tasks that need a person only in some cases."""
     terms = [
-        f"{status} IN ('blocked', 'review', 'running')",
-        f"{status} = 'ready' AND (t.claim_lock NOT NULL OR t.last_failure_error != '')",
+        "{status} IN ('review', 'running')",
+        "{status} = 'ready' AND (t.claim_lock NOT NULL OR t.last_failure_error != '')",
     ]
     if "block_recurrences" in board.columns["tasks"]:
-        terms.append(f"{status} = 'triage' AND t.block_recurrences >= {LOOP_LIMIT}")
+        terms.append(f"{{status}} = 'triage' AND t.block_recurrences >= {LOOP_LIMIT}")
     return " OR ".join(terms)

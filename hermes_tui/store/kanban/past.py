@@ -31,6 +31,14 @@ def last_change(board: Board) -> int | None:
     return event_id
 
 
+def newest_event_ids(task_id: str, kinds: Collection[str], limit: str) -> str:
+    """A subquery. `task_id` and `limit` are SQL."""
+    return (
+        f"SELECT id FROM task_events WHERE task_id = {task_id} AND kind IN {quoted(kinds)} "
+        f"ORDER BY created_at DESC, id DESC LIMIT {limit}"
+    )
+
+
 def newest_events(
     board: Board, task_ids: Collection[str], kinds: Collection[str], each: int = 1
 ) -> list[Event]:
@@ -39,8 +47,7 @@ def newest_events(
         return []
     clause = (
         "WHERE t.id IN (SELECT e.id FROM json_each(?) j CROSS JOIN task_events e WHERE e.id IN ("
-        f"SELECT id FROM task_events WHERE task_id = j.value AND kind IN {quoted(kinds)} "
-        "ORDER BY created_at DESC, id DESC LIMIT ?)) ORDER BY t.id"
+        f"{newest_event_ids('j.value', kinds, '?')})) ORDER BY t.id"
     )
     return board.select(Event, clause, (among(task_ids), each))
 

@@ -26,11 +26,12 @@ _QUESTIONS = 5
 _PLACES_KEPT = 10
 """Seconds. A guard runs out, or a worker dies, with no event."""
 
-_ENTRIES = (
+ENTRIES = (
     *ASKING_EVENTS, "gave_up", "dependency_wait", "scheduled", "review_requested", "created",
     "status", "unblocked", "promoted", "promoted_manual", "specified", "decomposed",
     "claim_rejected",
 )  # fmt: skip
+"""The events with which a task enters its status."""
 
 
 def explain(
@@ -78,7 +79,7 @@ def causes(
         **_about_running(board, groups["running"], moment),
         **_about_queued(board, [*groups["ready"], *groups["review"]], moment, full, turns),
     }
-    for task_id, entry in past.newest_event(board, _ids(groups["scheduled"]), _ENTRIES).items():
+    for task_id, entry in past.newest_event(board, _ids(groups["scheduled"]), ENTRIES).items():
         facts[task_id] = Facts(entry=entry)
     nothing = Facts()
     return {task.id: diagnosis.why_is(task, facts.get(task.id, nothing), moment) for task in tasks}
@@ -101,7 +102,7 @@ def _about_finished(board: Board, tasks: Sequence[Task], full: bool) -> dict[str
 def _about_blocked(
     board: Board, tasks: Sequence[Task], moment: Moment, full: bool
 ) -> dict[str, Facts]:
-    entries = past.newest_event(board, _ids(tasks), _ENTRIES)
+    entries = past.newest_event(board, _ids(tasks), ENTRIES)
     repeated = [task.id for task in tasks if full or task.block_recurrences > 1]
     questions: dict[str, list[str]] = defaultdict(list)
     for event in reversed(past.newest_events(board, repeated, ASKING_EVENTS, _QUESTIONS)):
@@ -130,7 +131,7 @@ def _about_todo(board: Board, tasks: Sequence[Task], full: bool) -> dict[str, Fa
     free = [task.id for task in tasks if task.id not in waits]
     return {
         **{id_: Facts(History(count), blocker=first) for id_, (count, first) in waits.items()},
-        **{id_: Facts(entry=e) for id_, e in past.newest_event(board, free, _ENTRIES).items()},
+        **{id_: Facts(entry=e) for id_, e in past.newest_event(board, free, ENTRIES).items()},
     }
 
 
@@ -157,7 +158,7 @@ def _about_queued(
     retries = past.retries(board, [id_ for id_, h in histories.items() if h.last_run], moment.now)
     gated = [task_id for task_id, history in histories.items() if history.open_parents]
     waits = blockers.first_blockers(board, gated, None if full else _CARD_REACH)
-    entries = past.newest_event(board, [t.id for t in tasks if t.status == "review"], _ENTRIES)
+    entries = past.newest_event(board, [t.id for t in tasks if t.status == "review"], ENTRIES)
     places: dict[str, Turn] = {}
     if turns and moment.scene:
         rules, now = moment.rules, moment.now

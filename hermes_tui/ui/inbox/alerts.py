@@ -1,30 +1,14 @@
 """Tells a person who is looking elsewhere: bell, desktop notification and window title."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 from hermes_tui.model import text
 from hermes_tui.store.kanban.inbox import Item
 
-_REMEMBERED_GONE = 1000
 
-
-class Newcomers:
-    """Picks out each item once."""
-
-    def __init__(self) -> None:
-        self._known: dict[str, dict[str, None]] = {}
-
-    def among(self, board: str, items: Sequence[Item], *, quietly: bool) -> list[Item]:
-        known = self._known.get(board, {})
-        present = dict.fromkeys(item.key for item in items)
-        gone = [key for key in known if key not in present][-_REMEMBERED_GONE:]
-        self._known[board] = dict.fromkeys(gone) | present
-        return [] if quietly else [item for item in items if item.key not in known]
-
-
-def announcement(items: Sequence[Item]) -> str:
-    first = f"{text.line(items[0].task.title, 80)}: {text.line(items[0].why.short, 160)}"
-    return first if len(items) == 1 else f"{len(items):,} tasks need you. {first}"
+def announcement(first: Item, count: int) -> str:
+    words = f"{text.line(first.task.title, 80)}: {text.line(first.why.short, 160)}"
+    return words if count == 1 else f"{count:,} tasks need you. {words}"
 
 
 def window_title(waiting: int) -> str:

@@ -2,12 +2,10 @@
 
 import asyncio
 import time
-from itertools import chain
 from typing import TYPE_CHECKING
 
-from hermes_tui.model.scene import Scene
-from hermes_tui.store.kanban.inbox import Item, in_order
-from hermes_tui.store.kanban.inbox_feed import InboxFeed, Waiting
+from hermes_tui.store.kanban.inbox import Entry, Item
+from hermes_tui.store.kanban.inbox_feed import InboxFeed
 from hermes_tui.store.watch import Watcher
 from hermes_tui.ui.inbox import alerts
 from hermes_tui.ui.inbox.tab import InboxTab
@@ -22,13 +20,13 @@ SETTLE = 0.3
 class InboxMonitor:
     def __init__(self, app: "HermesApp") -> None:
         self.app = app
-        self.items: list[Item] | None = None
+        self.entries: list[Entry] | None = None
         """None until the boards have been read."""
+        self.version = 0
+        """Rises whenever an item may have changed."""
         self.problems: list[str] = []
         self.boards = 1
         self._feed = InboxFeed(app.session.home, app.session.clock)
-        self._by_board: dict[str, Waiting] = {}
-        self._newcomers = alerts.Newcomers()
         self._hint = asyncio.Event()
         self._refreshing = asyncio.Lock()
         self._tab: InboxTab | None = None
@@ -67,42 +65,31 @@ class InboxMonitor:
 
     async def refresh(self) -> None:
         async with self._refreshing:
-            if found := await asyncio.to_thread(self._read, self.app.session.scene):
-                self.items, news = found
-                by_board = self._by_board
-                self.problems = [each.problem for each in by_board.values() if each.problem]
-                self.boards = len(by_board)
-                self._tell(len(self.items), news)
+            if waiting := await asyncio.to_thread(self._feed.read, self.app.session.scene):
+                self.entries, news, self.problems, self.boards = waiting
+                self.version += 1
+                self._show_count(len(self.entries))
                 if self.app.tab is self._tab:
                     self._tab.request()
+                if first := news and await self.items([min(news)]):
+                    self._tell(alerts.announcement(first[0], len(news)))
 
     async def first_read(self) -> None:
-        if self.items is None:
+        if self.entries is None:
             await self.refresh()
 
-    def _read(self, scene: Scene | None) -> tuple[list[Item], list[Item]] | None:
-        """All items and the new ones, or None if nothing differs. It runs on a thread."""
-        before, by_board = self._by_board, self._feed.read(scene)
-        self._by_board = by_board
-        if self.items is not None and by_board == before:
-            return None
-        news = [
-            item
-            for slug, waiting in by_board.items()
-            if not waiting.problem and waiting != before.get(slug)
-            for item in self._newcomers.among(slug, waiting.items, quietly=self.items is None)
-        ]
-        lists = [waiting.items for waiting in by_board.values() if waiting.items]
-        return lists[0] if len(lists) == 1 else in_order(chain(*lists)), news
+    async def items(self, entries: list[Entry]) -> list[Item]:
+        return await asyncio.to_thread(self._feed.items, entries, self.app.session.scene)
 
-    def _tell(self, count: int, news: list[Item]) -> None:
+    def _show_count(self, count: int) -> None:
         app = self.app
         badge = (f"{count:,}" if count else "") + ("?" if self.problems else "")
         if badge != app.header.badges.get("inbox", (None,))[0]:
             app.send_to_terminal(alerts.window_title(count))
         app.set_badge("inbox", badge, "alert" if self.problems else "bold ask")
-        if news:
-            message = alerts.announcement(news)
-            app.send_to_terminal(alerts.notification(message, app.session.home.env))
-            if app.tab is not self._tab and len(app.screen_stack) == 1:  # never over a prompt
-                app.notify(message, title="Needs you", severity="warning", markup=False)
+
+    def _tell(self, message: str) -> None:
+        app = self.app
+        app.send_to_terminal(alerts.notification(message, app.session.home.env))
+        if app.tab is not self._tab and len(app.screen_stack) == 1:  # never over a prompt
+            app.notify(message, title="Needs you", severity="warning", markup=False)

@@ -17,6 +17,10 @@ def pitch(height: int) -> int:
     return 3 if height >= 18 else 2
 
 
+def unread_rows(width: int, *, selected: bool) -> Sequence[Line]:
+    return [cursor_row(fit(((words, "dim"),), width - 2), width, selected) for words in ("…", "")]
+
+
 def item_rows(card: Card, width: int, now: float, *, selected: bool, board: bool) -> Sequence[Line]:
     why, task = card.why, card.task
     room = width - 2
