@@ -17,6 +17,7 @@ from typing import Any, Self
 
 from hermes_tui.model.errors import Broken, Busy, Failure, Missing, Refused
 from hermes_tui.store import files
+from hermes_tui.store.checkpoints import Gate
 from hermes_tui.store.records import decode
 
 Parameters = Sequence[Any] | Mapping[str, Any]
@@ -59,8 +60,9 @@ class Database:
         if new and not create:
             raise Missing(f"There is no database at {path}.")
         connections: list[sqlite3.Connection] = []
+        self._gate = Gate.join(path)
         # The finalizer keeps the order of closing at garbage collection and at exit too.
-        self._close = weakref.finalize(self, _close_in_order, connections)
+        self._close = weakref.finalize(self, _close_in_order, connections, self._gate)
         try:
             if self.writable:
                 connections.append(_connect(path, "mode=rwc" if create else "mode=rw", wait))
@@ -126,8 +128,9 @@ class Database:
         self.execute("BEGIN")
         try:
             self._begun()
-            yield
-            self.execute("COMMIT")
+            with self._gate.shut():
+                yield
+                self.execute("COMMIT")
         finally:
             if self.in_transaction:
                 self._connection.rollback()
@@ -239,15 +242,16 @@ def _reading_mode(path: Path) -> str:
     return "mode=ro&immutable=1" if sealed else "mode=ro"
 
 
-def _close_in_order(connections: list[sqlite3.Connection]) -> None:
+def _close_in_order(connections: list[sqlite3.Connection], gate: Gate) -> None:
     if len(connections) == 2:
         writer, guard = connections
         with suppress(sqlite3.Error):
             guard.execute(_TOUCH).fetchall()  # it may have become a WAL database meanwhile
         with suppress(sqlite3.Error):
-            if writer.total_changes:
+            if writer.total_changes and not gate.readers:
                 # The guard leaves the log behind, so empty it if that holds nobody up: a
                 # backup or restore of the main file alone is then whole.
                 writer.executescript("PRAGMA busy_timeout=0; PRAGMA wal_checkpoint(TRUNCATE)")
     for connection in connections:
         connection.close()
+    gate.leave()

@@ -60,6 +60,7 @@ def main():
                 terminal.output.clear()
                 presses += 1
             assert terminal.process.poll() is None, terminal.text
+            assert writer.poll() is None, "Hermes stopped writing"
             memory = f"{app.memory_info().rss / 1e6:.1f} MB"
             rows.append(
                 [f"{args.minutes * tenth / 10:g}", memory, app.num_fds(), app.num_threads()]
