@@ -43,17 +43,24 @@ _TOUCH = "PRAGMA schema_version"
 class Database:
     """One SQLite file. SQLite's errors leave it as a `Failure` that names the path.
 
-    Any thread may use it, one at a time. It never changes the journal mode.
+    Any thread may use it, one at a time. It never changes the journal mode. A `frugal` one is for
+    keeping many open: between reads it holds no pages and no statements, half a megabyte in all.
     """
 
     def __init__(
-        self, path: Path, *, write: bool = False, create: bool = False, wait: float = 30.0
+        self,
+        path: Path,
+        *,
+        write: bool = False,
+        create: bool = False,
+        wait: float = 30.0,
+        frugal: bool = False,
     ) -> None:
         self.path = path
         self.writable = write or create
         self._after_commit: list[Callable[[], object]] = []
         self._on_rollback: list[Callable[[], object]] = []
-        self._wait = wait
+        self._wait, self._frugal = wait, frugal
         self.on_long_wait: Callable[[], object] | None = None
         """Called once, when another program has held a lock for a noticeable time."""
         new = not os.path.exists(path)
@@ -68,7 +75,7 @@ class Database:
                 connections.append(_connect(path, "mode=rwc" if create else "mode=rw", wait))
             if new:
                 files.adopt(path)  # SQLite gives its side files the same owner
-            connections.append(_connect(path, _reading_mode(path), wait))
+            connections.append(_connect(path, _reading_mode(path), wait, frugal))
             self._connection = connections[0]
             if self.writable:
                 self._run(connections[-1], _TOUCH).fetchall()
@@ -134,6 +141,8 @@ class Database:
         finally:
             if self.in_transaction:
                 self._connection.rollback()
+        if self._frugal:
+            self.execute("PRAGMA shrink_memory")
         self._committed()
 
     @contextmanager
@@ -225,13 +234,14 @@ def _code(error: Exception) -> int:
     return getattr(error, "sqlite_errorcode", 0) & 0xFF
 
 
-def _connect(path: Path, mode: str, wait: float) -> sqlite3.Connection:
+def _connect(path: Path, mode: str, wait: float, frugal: bool = False) -> sqlite3.Connection:
     return sqlite3.connect(
         f"{path.absolute().as_uri()}?{mode}",
         uri=True,
         timeout=min(wait, _TURN),
         isolation_level=None,
         check_same_thread=False,
+        cached_statements=0 if frugal else 128,
     )
 
 

@@ -32,6 +32,7 @@ class Board(Database):
         write: bool = False,
         wait: float = 30.0,
         clock: Callable[[], float] = time.time,
+        frugal: bool = False,
     ) -> None:
         if write:
             home.require_writable()
@@ -53,7 +54,7 @@ class Board(Database):
             raise Missing(f"There is no board at {path}; {way_out}.") from None
         except OSError as error:
             raise Broken(f"Cannot read {path}: {error.strerror}.") from None
-        super().__init__(path, write=write, wait=wait)
+        super().__init__(path, write=write, wait=wait, frugal=frugal)
         try:
             self._read_schema()
             if not self.columns:

@@ -18,7 +18,7 @@ from hermes_tui.store.kanban.inbox_follower import Follower
 from hermes_tui.store.watch import Targets, database_targets
 
 Fingerprint = tuple[int, int, int] | None
-RECHECK = 15
+RECHECK = 20
 """Seconds. A worker crashes or hangs without any commit."""
 
 
@@ -115,7 +115,7 @@ class InboxFeed:
                 self._open.pop(slug).board.close()
             opened.file, opened.version = file, version
         if slug not in self._open:
-            board = Board(self._home, slug, wait=1, clock=self._clock)
-            board.execute("PRAGMA cache_size = -256")  # KiB: there may be fifty of these
+            board = Board(self._home, slug, wait=1, clock=self._clock, frugal=True)
+            board.execute("PRAGMA cache_size = -256")  # KiB
             self._open[slug] = _Open(board, file)
         return self._open[slug]
