@@ -47,29 +47,34 @@ class Gate:
 
     @contextmanager
     def shut(self) -> Iterator[None]:
-        """Enter it once the snapshot is taken: SQLite needs the same lock to recover a log."""
+        """Around a read. The very first goes unguarded: it may have to recover the log, for which
+        SQLite needs the same lock, and two processes that held it would wait for each other."""
         with _changing:
             self.readers += 1
-            # There is no log, or a checkpoint is under way that ends at or before our snapshot.
-            with suppress(OSError):
-                fcntl.lockf(self._opened(), fcntl.LOCK_SH | fcntl.LOCK_NB, 1, _CHECKPOINT_LOCK)
+            if self._file is not None and self._was_replaced(self._file):
+                self._close()
+            self._lock(fcntl.LOCK_SH | fcntl.LOCK_NB)
         try:
             yield
+            with _changing, suppress(OSError):  # a database in another journal mode has no file
+                if self._file is None:
+                    self._file = os.open(self._path, os.O_RDONLY)
         finally:
             with _changing:
                 self.readers -= 1
-                if not self.readers and self._file is not None:
-                    with suppress(OSError):
-                        fcntl.lockf(self._file, fcntl.LOCK_UN, 1, _CHECKPOINT_LOCK)
+                if not self.readers:
+                    self._lock(fcntl.LOCK_UN)
 
-    def _opened(self) -> int:
-        if self._file is not None and not os.path.samestat(
-            os.fstat(self._file), os.stat(self._path)
-        ):
-            self._close()  # the database was replaced
-        if self._file is None:
-            self._file = os.open(self._path, os.O_RDONLY)
-        return self._file
+    def _lock(self, how: int) -> None:
+        if self._file is not None:
+            with suppress(OSError):  # a checkpoint under way ends at or before our snapshot
+                fcntl.lockf(self._file, how, 1, _CHECKPOINT_LOCK)
+
+    def _was_replaced(self, file: int) -> bool:
+        try:
+            return not os.path.samestat(os.fstat(file), os.stat(self._path))
+        except OSError:
+            return False
 
     def _close(self) -> None:
         if self._file is not None:

@@ -78,7 +78,8 @@ class Database:
             connections.append(_connect(path, _reading_mode(path), wait, frugal))
             self._connection = connections[0]
             if self.writable:
-                self._run(connections[-1], _TOUCH).fetchall()
+                with self._gate.shut():
+                    self._run(connections[-1], _TOUCH).fetchall()
                 for setting in _WRITER_SETTINGS:
                     self._run(self._connection, f"PRAGMA {setting}").fetchall()
         except sqlite3.Error as error:
@@ -97,7 +98,10 @@ class Database:
     def rows(self, sql: str, parameters: Parameters = ()) -> list[Any]:
         """Every row, so that no statement stays open to hold back a checkpoint."""
         try:
-            return self._fetch(sql, parameters)
+            if self.in_transaction:
+                return self._fetch(sql, parameters)
+            with self._gate.shut():
+                return self._fetch(sql, parameters)
         except (sqlite3.Error, UnicodeError, OverflowError) as error:
             raise self._failure(error) from None
 
@@ -132,15 +136,15 @@ class Database:
         if self.in_transaction:
             yield
             return
-        self.execute("BEGIN")
-        try:
-            self._begun()
-            with self._gate.shut():
+        with self._gate.shut():
+            self.execute("BEGIN")
+            try:
+                self._begun()
                 yield
                 self.execute("COMMIT")
-        finally:
-            if self.in_transaction:
-                self._connection.rollback()
+            finally:
+                if self.in_transaction:
+                    self._connection.rollback()
         if self._frugal:
             self.execute("PRAGMA shrink_memory")
         self._committed()
@@ -255,7 +259,7 @@ def _reading_mode(path: Path) -> str:
 def _close_in_order(connections: list[sqlite3.Connection], gate: Gate) -> None:
     if len(connections) == 2:
         writer, guard = connections
-        with suppress(sqlite3.Error):
+        with suppress(sqlite3.Error), gate.shut():
             guard.execute(_TOUCH).fetchall()  # it may have become a WAL database meanwhile
         with suppress(sqlite3.Error):
             if writer.total_changes and not gate.readers:
