@@ -38,7 +38,7 @@ def launch(home: Home, slug: str | None = None, *, welcome: str = "") -> int:
     if not (os.isatty(0) and os.isatty(2)):
         raise Failure("The app needs a terminal; for scripts, see `hermes-tui --help`.")
     gc.disable()  # until the first paint: start-up makes many objects and no garbage
-    gc.set_threshold(10_000)  # a long list would be walked again and again while it is read
+    gc.set_threshold(2_000)  # a long list would be walked again and again while it is read
     sys.setswitchinterval(0.001)  # a reading thread must not hold up a key for 5 ms at a time
     return asyncio.run(_run(Session(home, slug), welcome))
 

@@ -1,11 +1,14 @@
 """Answering, blocking and commenting: compare-and-swap, and text that is never lost."""
 
 import asyncio
+import gc
+import weakref
 
 from textual import events
 
 from hermes_tui.store.home import find_home
 from hermes_tui.store.kanban import blocking, claims, links, moves, reads
+from hermes_tui.ui.dialogs.fields import TextField
 from hermes_tui.ui.dialogs.form import TIME_TO_NOTICE
 from tests.support.boards import add, dump
 from tests.support.screen import running, said
@@ -136,3 +139,17 @@ async def test_read_only_writes_nothing_at_all(board):
         assert "Answer and unblock" not in ui.text
     assert dump(board) == before
     assert not home.state_dir.exists()
+
+
+async def test_closed_prompts_are_let_go(home, board):
+    add(board, "Asks", "blocked")
+    async with running(home) as ui:
+        fields = weakref.WeakSet()
+        for _ in range(8):
+            await ui.press("u")
+            await ui.until(lambda: ui.app.screen.query(TextField))
+            fields.update(ui.app.screen.query(TextField))
+            await ui.press("escape")
+        await ui.settle()
+        gc.collect()
+        assert len(fields) <= 2  # Textual remembers the last focus

@@ -66,6 +66,9 @@ class TextField(TextArea):
         self.move_cursor(self.document.end)
         self._given, self._given_as = value, self.text
 
+    def watch(self, *_args: object, **_options: object) -> None:
+        """TextArea watches the app's theme, and the app then keeps every closed field alive."""
+
     def on_paste(self, event: events.Paste) -> None:
         if self.read_only or len(self.text) + len(event.text) > LONGEST_INLINE:
             event.prevent_default()
