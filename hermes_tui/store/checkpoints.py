@@ -1,20 +1,26 @@
-"""Puts off other programs' checkpoints for as long as this process is in the middle of a read.
+"""Puts off all checkpoints of a database for as long as this process is in the middle of a read.
 
 A checkpoint copies only the pages that no reader's snapshot still needs. It can thus copy the
 header without the last page that the header counts. SQLite does not mind, but Hermes 0.16 and 0.19
 measure the file after each commit and raise "torn-extend detected" on a commit that succeeded.
 An automatic checkpoint that finds its lock taken is skipped whole, and tried at the next commit.
+
+The lock is that of an open file, which only Linux has. A plain POSIX lock belongs to the process,
+so it would replace the one that SQLite holds for a checkpoint on another thread.
 """
 
 import fcntl
 import os
+import struct
+import sys
 from _thread import RLock  # `threading` would slow the start of every command
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+# The layout of the `-shm` file: https://sqlite.org/walformat.html
 _CHECKPOINT_LOCK = 121
-"""Its byte in the `-shm` file: https://sqlite.org/walformat.html#wal_locks"""
+_HEADER = 48
 _changing = RLock()
 _gates: dict[str, "Gate"] = {}
 
@@ -25,9 +31,8 @@ class Gate:
 
     def __init__(self, path: str) -> None:
         self._path = path
-        self._members = 0
+        self._members = self._readers = 0
         self._file: int | None = None
-        self.readers = 0
 
     @classmethod
     def join(cls, database: Path) -> "Gate":
@@ -47,34 +52,36 @@ class Gate:
 
     @contextmanager
     def shut(self) -> Iterator[None]:
-        """Around a read. The very first goes unguarded: it may have to recover the log, for which
-        SQLite needs the same lock, and two processes that held it would wait for each other."""
+        """Around a read, but not a connection's first: that one may have to recover the log, for
+        which SQLite needs the same lock."""
         with _changing:
-            self.readers += 1
-            if self._file is not None and self._was_replaced(self._file):
-                self._close()
-            self._lock(fcntl.LOCK_SH | fcntl.LOCK_NB)
+            self._readers += 1
+            # There is no log, or a checkpoint is under way that ends at or before our snapshot.
+            with suppress(OSError):
+                self._lock(fcntl.F_UNLCK if self._needs_recovery() else fcntl.F_RDLCK)
         try:
             yield
-            with _changing, suppress(OSError):  # a database in another journal mode has no file
-                if self._file is None:
-                    self._file = os.open(self._path, os.O_RDONLY)
         finally:
-            with _changing:
-                self.readers -= 1
-                if not self.readers:
-                    self._lock(fcntl.LOCK_UN)
+            with _changing, suppress(OSError):
+                self._readers -= 1
+                if not self._readers:
+                    self._lock(fcntl.F_UNLCK)
 
-    def _lock(self, how: int) -> None:
-        if self._file is not None:
-            with suppress(OSError):  # a checkpoint under way ends at or before our snapshot
-                fcntl.lockf(self._file, how, 1, _CHECKPOINT_LOCK)
+    def _needs_recovery(self) -> bool:
+        """A writer that is killed can leave the two copies of the header unequal."""
+        if self._file is not None and not os.path.samestat(
+            os.fstat(self._file), os.stat(self._path)
+        ):
+            self._close()  # the database was replaced
+        if self._file is None:
+            self._file = os.open(self._path, os.O_RDONLY)
+        copies = os.pread(self._file, 2 * _HEADER, 0)
+        return not any(copies) or copies[:_HEADER] != copies[_HEADER:]
 
-    def _was_replaced(self, file: int) -> bool:
-        try:
-            return not os.path.samestat(os.fstat(file), os.stat(self._path))
-        except OSError:
-            return False
+    def _lock(self, kind: int) -> None:
+        if sys.platform == "linux" and self._file is not None:
+            request = struct.pack("hhqqi0q", kind, os.SEEK_SET, _CHECKPOINT_LOCK, 1, 0)
+            fcntl.fcntl(self._file, fcntl.F_OFD_SETLK, request)
 
     def _close(self) -> None:
         if self._file is not None:

@@ -11,7 +11,7 @@ import sqlite3
 import time
 import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self
 
@@ -67,7 +67,7 @@ class Database:
         if new and not create:
             raise Missing(f"There is no database at {path}.")
         connections: list[sqlite3.Connection] = []
-        self._gate = Gate.join(path)
+        self._gate, self._has_read = Gate.join(path), False
         # The finalizer keeps the order of closing at garbage collection and at exit too.
         self._close = weakref.finalize(self, _close_in_order, connections, self._gate)
         try:
@@ -78,8 +78,7 @@ class Database:
             connections.append(_connect(path, _reading_mode(path), wait, frugal))
             self._connection = connections[0]
             if self.writable:
-                with self._gate.shut():
-                    self._run(connections[-1], _TOUCH).fetchall()
+                self._run(connections[-1], _TOUCH).fetchall()
                 for setting in _WRITER_SETTINGS:
                     self._run(self._connection, f"PRAGMA {setting}").fetchall()
         except sqlite3.Error as error:
@@ -100,7 +99,7 @@ class Database:
         try:
             if self.in_transaction:
                 return self._fetch(sql, parameters)
-            with self._gate.shut():
+            with self._sheltered():
                 return self._fetch(sql, parameters)
         except (sqlite3.Error, UnicodeError, OverflowError) as error:
             raise self._failure(error) from None
@@ -136,7 +135,7 @@ class Database:
         if self.in_transaction:
             yield
             return
-        with self._gate.shut():
+        with self._sheltered():
             self.execute("BEGIN")
             try:
                 self._begun()
@@ -183,6 +182,15 @@ class Database:
     def on_rollback(self, work: Callable[[], object]) -> None:
         """Do `work` if the writes made so far are undone."""
         self._on_rollback.append(work)
+
+    def _sheltered(self) -> AbstractContextManager[None]:
+        if not self._has_read:
+            try:
+                self._fetch(_TOUCH, ())
+            except (sqlite3.Error, UnicodeError) as error:
+                raise self._failure(error) from None
+            self._has_read = True
+        return self._gate.shut()
 
     def _fetch(self, sql: str, parameters: Parameters) -> list[Any]:
         connection = self._connection
@@ -259,13 +267,22 @@ def _reading_mode(path: Path) -> str:
 def _close_in_order(connections: list[sqlite3.Connection], gate: Gate) -> None:
     if len(connections) == 2:
         writer, guard = connections
-        with suppress(sqlite3.Error), gate.shut():
+        with suppress(sqlite3.Error):
             guard.execute(_TOUCH).fetchall()  # it may have become a WAL database meanwhile
         with suppress(sqlite3.Error):
-            if writer.total_changes and not gate.readers:
-                # The guard leaves the log behind, so empty it if that holds nobody up: a
-                # backup or restore of the main file alone is then whole.
-                writer.executescript("PRAGMA busy_timeout=0; PRAGMA wal_checkpoint(TRUNCATE)")
+            if writer.total_changes:
+                _empty_log(writer)
     for connection in connections:
         connection.close()
     gate.leave()
+
+
+def _empty_log(writer: sqlite3.Connection) -> None:
+    """The guard leaves the log behind, so empty it if that holds nobody up: a backup or restore
+    of the main file alone is then whole."""
+    writer.executescript("PRAGMA busy_timeout=0")  # it also ends a transaction left open
+    for _ in range(10):
+        [(busy, frames, _copied)] = writer.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
+        if not (busy and frames < 0):  # else it could not begin, as when a read has shut the gate
+            return
+        time.sleep(0.005)

@@ -132,6 +132,17 @@ def start(bench):
     yield Row("Start to cards on screen", samples, f"≤ 1.5× empty ({ratio:.2f}×)", ratio <= 1.5)
 
 
+def demo(bench):
+    program = programs.ours(bench.home)._replace(command=[programs.COMMAND, "demo"])
+    samples = []
+    for _ in range(bench.starts):
+        with program.start() as terminal:
+            samples.append(terminal.wait_for(COLUMN_TITLE, bench.timeout) - terminal.started)
+            terminal.press("ctrl+c")
+            terminal.wait_for_exit()
+    yield within("Start of the demo to its cards", samples, 1.5)
+
+
 def key(bench):
     samples = {}
     with bench.all_opened() as terminals:
@@ -312,6 +323,7 @@ def load(bench):
 # In this order, those that change the board come last.
 MEASURES = {
     "start": start,
+    "demo": demo,
     "key": key,
     "idle": idle,
     "board": board_tab,

@@ -116,6 +116,15 @@ def test_following_a_board_gives_what_reading_it_whole_does(board, home, clock):
     assert not follower.follow(board, scene) and follower.entries == entries(board, scene)
 
 
+def test_a_question_on_a_replaced_board_is_news(home, clock):
+    follower = Follower()
+    for slug in ("first", "second"):  # their events have the same ids
+        with new_board(home, slug, clock=clock) as board:
+            add(board, status="blocked")
+            assert len(follower.follow(board, None)) == 1
+        clock.now += 1
+
+
 def test_a_limit_takes_the_first_of_all_boards_and_counts_the_rest(board, home, clock, cli):
     with new_board(home, "shop", clock=clock) as shop:
         ids = []

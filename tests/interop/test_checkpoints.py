@@ -1,6 +1,7 @@
 """A read during a checkpoint makes Hermes raise on a good commit, unless the read is ours."""
 
 import sqlite3
+import sys
 from contextlib import closing, contextmanager
 
 import pytest
@@ -43,6 +44,7 @@ def our_read(home):
         yield
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux has the lock")
 @pytest.mark.parametrize("version", AFFECTED)
 @pytest.mark.parametrize(("read", "alarms"), [(plain_read, {"torn-extend"}), (our_read, set())])
 def test_a_checkpoint_during_a_read(hermes_version, home, version, read, alarms):

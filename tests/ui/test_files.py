@@ -159,4 +159,5 @@ async def test_the_app_holds_back_no_checkpoint(home, board):
         add(board, "More")
         await ui.sees("More")
         with Board(home, write=True) as other:
-            assert other.rows("PRAGMA wal_checkpoint(TRUNCATE)")[0] == (0, 0, 0)
+            truncate = "PRAGMA wal_checkpoint(TRUNCATE)"
+            await ui.until(lambda: other.execute(truncate).fetchall() == [(0, 0, 0)])

@@ -49,6 +49,14 @@ async def test_a_long_inbox_is_read_as_the_cursor_reaches_it(home, board):
         await ui.sees("Question 199?", "Question 197?", "200/200")
         force(board, ids[197], title="Renamed without an event")
         await ui.sees("Renamed without an event")
+        await ui.press("enter")
+        force(board, ids[199], title="Renamed while enlarged")
+        await ui.sees("Renamed while enlarged")
+        await ui.app.monitor("inbox").refresh()
+        await ui.settle()
+        assert len(ui.app.tab._cards) > 10  # more than the hidden list shows
+        await ui.press("escape")
+        await ui.sees("Question 195?")
         await ui.press("g", "u", *"Yes", "enter")
         await ui.sees("Waiting on you 199")
         assert ui.selected == ids[1]

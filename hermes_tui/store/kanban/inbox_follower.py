@@ -10,6 +10,7 @@ _REREAD_SECONDS = 600
 """A few edits leave no event."""
 _MOST_EVENTS = 5000
 _REMEMBERED_GONE = 1000
+_CHANGEABLE = ("running", "ready")
 _PARKED = "SELECT group_concat(rowid) FROM tasks WHERE status IN ('blocked', 'review')"
 _RESHAPING = ("created", "linked", "completed", "archived", "status", "descendant_invalidated")
 """Events that change how much the tasks above theirs hold up."""
@@ -24,7 +25,7 @@ class Follower:
         self._parked: str | None = None
         self._changeable: set[int] = set()
         """The rows whose entry can change with no commit, as when a worker dies."""
-        self._gone: list[tuple[str, int]] = []
+        self._gone: list[tuple[str, int, int]] = []
 
     def follow(self, board: Board, scene: Scene | None) -> list[Entry]:
         """Bring `entries` up to date, and return those that wait for something new."""
@@ -37,7 +38,7 @@ class Follower:
                 dirty = self._dirty(board, parked)
             fresh = inbox.entries(board, scene, dirty)
         self._basis, self._last_event, self._parked = basis, last_event, parked
-        self._changeable = {entry.row for entry in fresh if entry.status in ("running", "ready")}
+        self._changeable = {entry.row for entry in fresh if entry.status in _CHANGEABLE}
         stale = self.entries if dirty is None else [e for e in self.entries if e.row in dirty]
         if fresh == stale:
             return []
@@ -74,5 +75,7 @@ class Follower:
         return {*numbers(rows), *moved, *self._changeable}
 
 
-def _question(entry: Entry) -> tuple[str, int]:
-    return entry.status, entry.episode or -entry.row
+def _question(entry: Entry) -> tuple[str, int, int]:
+    """Not by row, which VACUUM changes. The time tells apart the events of a replaced board."""
+    asked = 0 if entry.status in _CHANGEABLE else entry.since
+    return entry.status, entry.episode or -entry.row, asked

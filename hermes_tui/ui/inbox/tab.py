@@ -91,7 +91,7 @@ class InboxTab(TaskTab):
         return next((at for at in indexes if self._entries[at].place == place), None)
 
     def _around_cursor(self, pages: int) -> list[Entry]:
-        reach = pages * self._fitting()
+        reach = pages * max(self._fitting(), self.size.height // 3)  # the list may be hidden
         return self._entries[max(0, self._at - reach) : self._at + reach + 1]
 
     async def _read_cards(self) -> None:
