@@ -52,8 +52,8 @@ class Gate:
 
     @contextmanager
     def shut(self) -> Iterator[None]:
-        """Around a read, but not a connection's first: that one may have to recover the log, for
-        which SQLite needs the same lock."""
+        """Around a read, but not the one that opens the log: it may have to recover it, for which
+        SQLite needs the same lock."""
         with _changing:
             self._readers += 1
             # There is no log, or a checkpoint is under way that ends at or before our snapshot.

@@ -11,7 +11,7 @@ import sqlite3
 import time
 import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any, Self
 
@@ -67,7 +67,7 @@ class Database:
         if new and not create:
             raise Missing(f"There is no database at {path}.")
         connections: list[sqlite3.Connection] = []
-        self._gate, self._has_read = Gate.join(path), False
+        self._gate, self._has_log = Gate.join(path), False
         # The finalizer keeps the order of closing at garbage collection and at exit too.
         self._close = weakref.finalize(self, _close_in_order, connections, self._gate)
         try:
@@ -184,12 +184,15 @@ class Database:
         self._on_rollback.append(work)
 
     def _sheltered(self) -> AbstractContextManager[None]:
-        if not self._has_read:
+        """Keeps checkpoints from a read, once this connection has the log open."""
+        if not self._has_log:
             try:
+                if self._fetch("PRAGMA journal_mode", ()) != [("wal",)]:
+                    return nullcontext()
                 self._fetch(_TOUCH, ())
             except (sqlite3.Error, UnicodeError) as error:
                 raise self._failure(error) from None
-            self._has_read = True
+            self._has_log = True
         return self._gate.shut()
 
     def _fetch(self, sql: str, parameters: Parameters) -> list[Any]:
