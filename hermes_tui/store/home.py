@@ -39,6 +39,7 @@ class Home:
         self.read_only = read_only
         self.kanban_root = _env_path(env, "HERMES_KANBAN_HOME") or root
         self.state_dir = root / "hermes-tui"
+        self._boards: dict[str, BoardPaths] = {}
 
     @property
     def author(self) -> str:
@@ -63,10 +64,12 @@ class Home:
         return [DEFAULT, *(path.name for path in folders if self.has_board(path.name))]
 
     def has_board(self, slug: str) -> bool:
-        folder = self._board_folder(slug)
         return slug == DEFAULT or (
             NAME.fullmatch(slug) is not None
-            and any(os.path.exists(folder / name) for name in ("board.json", "kanban.db"))
+            and any(
+                os.path.exists(f"{self.board(slug).folder}/{name}")
+                for name in ("board.json", "kanban.db")
+            )
         )
 
     def current_board(self) -> str:
@@ -78,12 +81,17 @@ class Home:
     def board(self, slug: str | None = None) -> BoardPaths:
         """Where a board's files are, whether or not they exist yet."""
         slug = slug.strip().lower() if slug else self.current_board()
+        if slug not in self._boards:
+            self._boards[slug] = self._paths_of(slug)
+        return self._boards[slug]
+
+    def _paths_of(self, slug: str) -> BoardPaths:
         if not NAME.fullmatch(slug):
             raise Refused(
                 f"{slug!r} is not a board name: use 1 to 64 of a-z, 0-9, - and _, "
                 "starting with a letter or digit."
             )
-        folder = self._board_folder(slug)
+        folder = self.kanban_root / "kanban" / "boards" / slug
         db_dir, files = folder, folder
         if slug == DEFAULT:
             db_dir, files = self.kanban_root, self.kanban_root / "kanban"
@@ -95,9 +103,6 @@ class Home:
             _env_path(self.env, "HERMES_KANBAN_ATTACHMENTS_ROOT") or files / "attachments",
             files / "logs",
         )
-
-    def _board_folder(self, slug: str) -> Path:
-        return self.kanban_root / "kanban" / "boards" / slug
 
 
 def find_home(

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 
 from hermes_tui.model.errors import Failure
 from hermes_tui.store.home import Home
+from hermes_tui.ui import memory
 from hermes_tui.ui.drafts import Drafts
 from hermes_tui.ui.session import Session
 
@@ -37,6 +38,7 @@ def launch(home: Home, slug: str | None = None, *, welcome: str = "") -> int:
     """Run the app until it is quit, hung up on or terminated; return its exit status."""
     if not (os.isatty(0) and os.isatty(2)):
         raise Failure("The app needs a terminal; for scripts, see `hermes-tui --help`.")
+    memory.share_one_heap()
     gc.disable()  # until the first paint: start-up makes many objects and no garbage
     gc.set_threshold(2_000)  # a long list would be walked again and again while it is read
     sys.setswitchinterval(0.001)  # a reading thread must not hold up a key for 5 ms at a time
@@ -55,6 +57,7 @@ async def _run(session: Session, welcome: str) -> int:
         for number in (signal.SIGHUP, signal.SIGTERM, signal.SIGINT):
             asyncio.get_running_loop().add_signal_handler(number, app.call_later, app.leave)
         _when_hung_up(lambda: app.call_later(app.leave))
+        memory.keep_forgetting_cuts()
         terminal = _Terminal(2, "w", closefd=False)
         sys.__stderr__ = io.TextIOWrapper(io.BufferedWriter(terminal), "utf-8")  # type: ignore[misc]
         terminal.write(SAVE_TITLE)

@@ -33,6 +33,8 @@ def first_blockers(
 
     With `reach`, it looks at only that many todo tasks above them.
     """
+    if not task_ids:
+        return {}
     parents: dict[str, list[str]] = defaultdict(list)
     rows: dict[str, tuple[str, str]] = {}
     for child, parent, status, title in board.rows(
@@ -66,6 +68,8 @@ def _urgency(blocker: Blocker) -> tuple[bool, int, int, str]:
 
 def held_up(board: Board, task_ids: Collection[str]) -> dict[str, int]:
     """How many open tasks wait on each task, directly or not. Shared work is walked once."""
+    if not task_ids:
+        return {}
     children: dict[str, list[str]] = defaultdict(list)
     for parent, child in board.rows(
         "WITH RECURSIVE down(parent, id) AS (SELECT NULL, value FROM json_each(?) UNION "
@@ -89,14 +93,16 @@ def held_up(board: Board, task_ids: Collection[str]) -> dict[str, int]:
     return {task_id: below.get(task_id, (0, 0))[1].bit_count() for task_id in task_ids}
 
 
-def held_up_to(board: Board, task_ids: Collection[str], most: int) -> dict[str, int]:
-    """As `held_up`, but each count stops at `most`, and so does its cost."""
+def held_up_each(
+    board: Board, task_ids: Collection[str], most: int | None = None
+) -> dict[str, int]:
+    """As `held_up`, with a walk for each task: faster for a few, or if counts stop at `most`."""
     return dict(
         board.rows(
             "SELECT j.value, (WITH RECURSIVE down(id) AS (SELECT j.value UNION "
             f"SELECT c.id FROM down {_CHILDREN} LIMIT ?) SELECT count(*) - 1 FROM down) "
             "FROM json_each(?) j WHERE EXISTS (SELECT 1 FROM task_links WHERE parent_id = j.value)",
-            (most + 1, among(task_ids)),
+            (-1 if most is None else most + 1, among(task_ids)),
         )
     )
 

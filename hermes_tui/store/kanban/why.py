@@ -48,7 +48,7 @@ def explain(
         if full:
             return _in_full(board, tasks, whys, moment)
         stuck = [id_ for id_, why in whys.items() if why.tone not in ("calm", "active")]
-        for task_id, number in blockers.held_up_to(board, stuck, CARD_HOLDS_UP + 1).items():
+        for task_id, number in blockers.held_up_each(board, stuck, CARD_HOLDS_UP + 1).items():
             whys[task_id] = whys[task_id]._replace(
                 holds_up=min(number, CARD_HOLDS_UP), holds_up_more=number > CARD_HOLDS_UP
             )
@@ -90,6 +90,8 @@ def _ids(tasks: Sequence[Task]) -> list[str]:
 
 
 def _about_finished(board: Board, tasks: Sequence[Task], full: bool) -> dict[str, Facts]:
+    if not tasks:
+        return {}
     rows = board.rows(
         "SELECT t.id, CAST(substr(coalesce((SELECT summary FROM task_runs WHERE task_id = t.id "
         "AND outcome = 'completed' AND summary != '' ORDER BY started_at DESC, id DESC LIMIT 1), "
@@ -240,7 +242,7 @@ def _in_full(
 ) -> dict[str, Why]:
     from hermes_tui.store.kanban import diagnostics
 
-    held = blockers.held_up(board, [task.id for task in tasks if task.status not in FINISHED])
+    held = blockers.held_up_each(board, [task.id for task in tasks if task.status not in FINISHED])
     firsts = reads.tasks(board, {why.blocker for why in whys.values() if why.blocker})
     above = causes(board, list(firsts.values()), moment, turns=False) if moment.scene else {}
     found = diagnostics.of_tasks(board, tasks, moment.scene) if moment.scene else {}

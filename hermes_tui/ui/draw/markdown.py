@@ -31,7 +31,7 @@ def _parser() -> "MarkdownIt":
     return MarkdownIt("js-default", {"maxNesting": 20})
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=24)
 def _parse(text: str) -> "SyntaxTreeNode":
     from markdown_it.tree import SyntaxTreeNode
 
