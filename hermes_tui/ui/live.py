@@ -19,7 +19,7 @@ T = TypeVar("T")
 LOOK_AGAIN = (0.002, 0.002, 0.003, 0.004, 0.006, 0.01, 0.02, 0.05, 0.1, 0.3)
 """A file event comes when a commit is written, which is before it is synced and visible."""
 BACK_TO_BACK = 0.015
-LONGEST_REST = 0.15
+LONGEST_REST = 0.25
 """A lone commit is shown at once. In a stream, rests grow to this, leaving time to the keys."""
 
 

@@ -59,7 +59,7 @@ def in_column(home, status, limit):
     with Board(home) as board:
         return board.rows(
             "SELECT id, title FROM tasks WHERE status = ? "
-            "ORDER BY priority DESC, created_at, id LIMIT ?",
+            "ORDER BY priority DESC, created_at, rowid LIMIT ?",
             (status, limit),
         )
 
