@@ -9,6 +9,7 @@ OPEN_PARENTS = (
     "SELECT p.id FROM task_links l CROSS JOIN tasks p ON p.id = l.parent_id "
     "WHERE l.child_id = {} AND p.status NOT IN ('done', 'archived')"
 )
+_OPEN_PARENTS_OF = OPEN_PARENTS.format("?")
 _INTERRUPTIONS = (
     "blocked", "block_loop_detected", "dependency_wait", "gave_up", "unblocked",
     "changes_requested", "review_reopened", "status", "reclaimed", "stale", "timed_out",
@@ -26,7 +27,7 @@ def situation(board: Board, task: Task) -> Situation:
 
 
 def open_parents(board: Board, task_id: str) -> list[str]:
-    return sorted(str(row[0]) for row in board.rows(OPEN_PARENTS.format("?"), (task_id,)))
+    return sorted(str(row[0]) for row in board.rows(_OPEN_PARENTS_OF, (task_id,)))
 
 
 def phase(board: Board, task: Task) -> str:
@@ -44,7 +45,9 @@ def phase(board: Board, task: Task) -> str:
 
 def resumes(board: Board, task_id: str) -> str:
     """Where a waiting task goes on. Only newer Hermes records that a review was interrupted."""
-    event = newest_event(board, task_id, *_INTERRUPTIONS) if versions.is_newer(board) else None
+    if not versions.is_newer(board):
+        return "ready"
+    event = newest_event(board, task_id, *_INTERRUPTIONS)
     data = event.data if event else {}
     origins = [data.get(key) for key in ("resume_status", "retry_status", "source_status")]
     return "review" if "review" in origins else "ready"

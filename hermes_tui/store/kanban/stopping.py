@@ -34,10 +34,11 @@ class Termination(NamedTuple):
 
 def find_worker(board: Board, task: Task) -> Worker | None:
     """The task's live worker on this host, unless that is this process or one above it."""
-    pid = task.worker_pid
+    if (pid := task.worker_pid) is None:
+        return None
     # Hermes records the pid after the claim, and so without one if the task moved in between.
     elsewhere = task.claim_lock is not None and not processes.is_local(task.claim_lock)
-    if pid is None or elsewhere or not processes.worker_alive(pid, task.worker_started_at):
+    if elsewhere or not processes.worker_alive(pid, task.worker_started_at):
         return None
     import psutil
 

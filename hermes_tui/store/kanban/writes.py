@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from functools import cache
 from typing import Any
 
 from hermes_tui.model.errors import Refused
@@ -29,8 +30,12 @@ def as_json(value: Mapping[str, Any] | None) -> str | None:
 def insert(board: Board, table: str, values: Mapping[str, Any]) -> int:
     """Add a row, leaving out columns that this board lacks, and return its rowid."""
     row = versions.storable(board, table, values)
-    sql = f"INSERT INTO {table} ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})"
-    return board.execute(sql, tuple(row.values())).lastrowid or 0
+    return board.execute(_insert_sql(table, *row), tuple(row.values())).lastrowid or 0
+
+
+@cache
+def _insert_sql(table: str, *names: str) -> str:
+    return f"INSERT INTO {table} ({', '.join(names)}) VALUES ({', '.join('?' * len(names))})"
 
 
 def update(
@@ -43,9 +48,14 @@ def update(
     """Set the columns that this board has, if the row still holds `expect`. Says if it did."""
     row = versions.storable(board, table, values)
     expected = versions.storable(board, table, expect) if expect else {}
-    sql = f"UPDATE {table} SET {' = ?, '.join(row)} = ? WHERE id = ?"
-    sql += "".join(f" AND {name} IS ?" for name in expected)
+    sql = _update_sql(table, tuple(row), tuple(expected))
     return board.execute(sql, (*row.values(), row_id, *expected.values())).rowcount == 1
+
+
+@cache
+def _update_sql(table: str, names: tuple[str, ...], expected: tuple[str, ...]) -> str:
+    still = "".join(f" AND {name} IS ?" for name in expected)
+    return f"UPDATE {table} SET {' = ?, '.join(names)} = ? WHERE id = ?{still}"
 
 
 def append_event(
