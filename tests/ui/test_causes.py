@@ -4,6 +4,7 @@ import pytest
 
 from hermes_tui.store.kanban import edits, reads, writes
 from tests.support.boards import add, force, live_worker
+from tests.support.diagnosis import configure, fake_gateway
 from tests.support.screen import running
 
 
@@ -76,6 +77,28 @@ async def test_the_cause_is_on_the_screen(home, board, case):
     async with running(home, (200, 40), clock=lambda: board.now() + 60) as ui:
         await ui.app.jump(task)
         await ui.sees(*words)
+
+
+async def test_a_gateway_that_does_not_dispatch_gets_one_banner(home, board):
+    add(board, assignee="default"), add(board, assignee="default")
+    with fake_gateway(home, dispatches=False) as gateway:
+        async with running(home, (200, 40)) as ui:
+            evidence = f"(pid {gateway.pid}) is alive but does not"
+            await ui.sees(evidence)
+            _header, banner, *below = ui.text.splitlines()
+            assert evidence in banner and "!" not in "".join(below)
+
+
+async def test_a_full_board_shows_a_place_in_the_queue_and_no_alarm(home, board):
+    configure(home, max_in_progress=2)
+    add(board, status="running"), add(board, status="running")
+    add(board, assignee="default", priority=1)
+    second = add(board, assignee="default")
+    with fake_gateway(home):
+        async with running(home, (200, 40)) as ui:
+            await ui.app.jump(second)
+            await ui.sees("waits for a slot, #1", "it is number 2 in the queue")
+            assert "!" not in ui.text and "Inbox (" not in ui.text
 
 
 async def test_an_error_taken_for_an_auth_failure_is_cleared_with_one_key(home, board):
