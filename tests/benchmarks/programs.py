@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
+from hermes_tui.model.dispatch_rules import QUEUE_ORDER
 from hermes_tui.store.kanban.board import Board
 from tests.support.hermes import ENVS, Hermes
 from tests.support.terminal import Terminal
@@ -58,8 +59,7 @@ def in_column(home, status, limit):
     """(id, title) of the first cards of a column, in dispatch order."""
     with Board(home) as board:
         return board.rows(
-            "SELECT id, title FROM tasks WHERE status = ? "
-            "ORDER BY priority DESC, created_at, rowid LIMIT ?",
+            f"SELECT id, title FROM tasks t WHERE status = ? ORDER BY {QUEUE_ORDER} LIMIT ?",
             (status, limit),
         )
 
